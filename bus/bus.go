@@ -1,0 +1,92 @@
+// Package bus is the contract between nijn and its drivers.
+//
+// Services meet only [Message], in raw handlers and tests. A driver
+// implements [Bus] and proves it with package bustest.
+//
+// A driver moves bytes and keeps them safe. It knows no Go types, picks no
+// retry delay and runs no handler: the host does that, the same way on every
+// driver.
+package bus
+
+import (
+	"context"
+	"time"
+)
+
+// Bus is a message broker as nijn sees it. Every method is safe for
+// concurrent use, and returns soon after its context ends.
+//
+// A driver mends lost connections itself. A method called during an outage
+// waits for the broker, and fails with [ErrUnavailable] if it runs out of time.
+type Bus interface {
+	// Settings returns the bus's settings, with defaults filled in.
+	Settings() Settings
+
+	// Connect returns once the bus can publish and its exchange exists.
+	// The other methods connect by themselves; this one fails early.
+	Connect(ctx context.Context) error
+
+	// Declare creates whatever is missing from t. Something that exists with
+	// other arguments is left as it is, and gives a [*ConflictError].
+	Declare(ctx context.Context, t Topology) error
+
+	// Publish returns nil once every message is stored in every queue that it
+	// routes to. Nothing is sent unless all of them pass [Message.Check].
+	// If the only fault is that some reached no queue, the error is an
+	// [*UnroutedError]. With no deadline, Settings.PublishTimeout applies.
+	// The driver keeps no reference to msgs after it returns.
+	Publish(ctx context.Context, msgs ...Message) error
+
+	// Call sends request, with a ReplyTo of the driver's choosing, and waits
+	// for the reply that has its CorrelationID, which the caller makes unique.
+	// A request that reaches no queue fails at once with [ErrNoRoute]. A
+	// reply that comes after ctx has ended is dropped.
+	Call(ctx context.Context, request Message) (Message, error)
+
+	// Reply sends reply to the address in a request's ReplyTo, at most once.
+	// It is no error if the caller has gone.
+	Reply(ctx context.Context, replyTo string, reply Message) error
+
+	// Consume declares s.Topology and returns once messages can flow. The
+	// context bounds only that wait: the consumer lives until it is closed.
+	Consume(ctx context.Context, s Subscription) (Consumer, error)
+
+	// Health is nil only while the bus can publish.
+	Health() error
+
+	// Close ends the bus's consumers and waiting calls. Later calls fail with
+	// [ErrClosed]. Closing twice is harmless.
+	Close() error
+}
+
+// Settings are what every user of one bus has to agree on.
+type Settings struct {
+	// Exchange is where events go. The default is the topic exchange "nijn".
+	Exchange Exchange
+	// CommandTimeout bounds a call that has no other deadline. The default is 5 s.
+	CommandTimeout time.Duration
+	// PublishTimeout bounds a Publish that has no deadline. The default is 30 s.
+	PublishTimeout time.Duration
+	// MaxBody is the largest body that may be sent, in bytes. The default is 16 MiB.
+	MaxBody int
+}
+
+// WithDefaults returns s with each zero field set to its default.
+func (s Settings) WithDefaults() Settings {
+	if s.Exchange.Name == "" {
+		s.Exchange.Name = "nijn"
+	}
+	if s.Exchange.Kind == "" {
+		s.Exchange.Kind = Topic
+	}
+	if s.CommandTimeout == 0 {
+		s.CommandTimeout = 5 * time.Second
+	}
+	if s.PublishTimeout == 0 {
+		s.PublishTimeout = 30 * time.Second
+	}
+	if s.MaxBody == 0 {
+		s.MaxBody = 16 << 20
+	}
+	return s
+}

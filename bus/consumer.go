@@ -1,0 +1,59 @@
+package bus
+
+import "context"
+
+// Subscription says what to consume.
+type Subscription struct {
+	// Queue names a queue in Topology.
+	Queue string
+	// Topology is declared first, and again whenever the broker may have lost it.
+	Topology Topology
+	// Workers is how many deliveries the reader works on at once, at least 1.
+	Workers int
+	// Prefetch is the most deliveries that are unsettled at once.
+	// Zero leaves it to the driver, which picks no fewer than Workers.
+	Prefetch int
+}
+
+// Consumer is one reader of one queue. Consumers of the same queue compete.
+type Consumer interface {
+	// Deliveries yields the queue's messages, in order. The channel outlives
+	// any outage. It is closed after Stop, behind what was already fetched.
+	Deliveries() <-chan *Delivery
+
+	// Stop asks for no more messages, and does not wait. Deliveries that were
+	// already fetched still arrive and can still be settled.
+	Stop()
+
+	// Close stops, completes the settlements made so far, and gives every
+	// unsettled delivery back to the broker. Settling one later does nothing.
+	// Closing twice is harmless.
+	Close(ctx context.Context) error
+
+	// Health is nil only while the consumer is attached to its queue.
+	Health() error
+}
+
+// Delivery is a message on loan from a queue. Until it is settled, by one call
+// to Ack or Move, the broker delivers it again if the consumer goes away.
+type Delivery struct {
+	Message
+	// Lethal says that process after process has died while it had this
+	// message, and no other, in hand. Park it; do not run it.
+	Lethal bool
+	Receipt
+}
+
+// Receipt settles one delivery. Neither method waits for the broker.
+type Receipt interface {
+	// Ack removes the message from its queue.
+	Ack()
+
+	// Move stores [Message.Forward] of the delivery in another queue of the
+	// subscription's topology, and only then removes the original. The driver
+	// keeps trying for as long as it holds the delivery.
+	//
+	// The only error is [ErrLimit], when the headers do not fit; the delivery
+	// then stays unsettled. With no headers to add, Move cannot fail.
+	Move(queue string, add Headers) error
+}

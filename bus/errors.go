@@ -1,0 +1,52 @@
+package bus
+
+import (
+	"errors"
+	"fmt"
+)
+
+// What can go wrong on any driver. Match them with [errors.Is]. An error that
+// is due to a context also matches that context's error.
+var (
+	// ErrNoRoute says that no queue took the message.
+	ErrNoRoute = errors.New("no queue takes the message")
+	// ErrLimit says that the wire cannot carry the message. Nothing was sent.
+	ErrLimit = errors.New("over a limit")
+	// ErrUnavailable says that the broker was out of reach. Nothing was sent.
+	ErrUnavailable = errors.New("the broker is unavailable; nothing was sent")
+	// ErrUnknownOutcome says that something was sent, and may or may not have arrived.
+	ErrUnknownOutcome = errors.New("the outcome is unknown")
+	// ErrRefused says that the broker answered no, as for a missing exchange or
+	// a full queue. Other queues on the message's route may have kept it.
+	ErrRefused = errors.New("the broker refused")
+	// ErrClosed says that the bus or consumer has been closed.
+	ErrClosed = errors.New("the bus is closed")
+)
+
+// UnroutedError lists the messages of one Publish that reached no queue.
+// The others are stored. It matches [ErrNoRoute].
+type UnroutedError struct {
+	// Indexes are positions among Publish's messages, in ascending order.
+	Indexes []int
+}
+
+func (e *UnroutedError) Error() string {
+	return fmt.Sprintf("no queue takes %d of the messages", len(e.Indexes))
+}
+
+func (e *UnroutedError) Unwrap() error { return ErrNoRoute }
+
+// ConflictError says that a queue or exchange exists with other arguments.
+type ConflictError struct {
+	Kind     string // "queue" or "exchange"
+	Name     string
+	Argument string // as RabbitMQ names it, such as "x-queue-type"
+	Have     string // the value on the broker
+	Want     string
+}
+
+func (e *ConflictError) Error() string {
+	return fmt.Sprintf("%s %q exists with %s = %s, but this service needs %s = %s; "+
+		"match it in the service, use another name, or delete the %[1]s once it is out of use",
+		e.Kind, e.Name, e.Argument, e.Have, e.Argument, e.Want)
+}

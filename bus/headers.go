@@ -1,0 +1,64 @@
+package bus
+
+// The headers that nijn writes.
+const (
+	HeaderTime        = "nijn-time"        // when it was published, in Unix nanoseconds
+	HeaderDeadline    = "nijn-deadline"    // when a command's caller gives up, in Unix nanoseconds
+	HeaderCorrelation = "nijn-correlation" // the correlation id that a command inherited
+	HeaderRoutingKey  = "nijn-routing-key" // the first routing key of a message that was moved
+	HeaderQueue       = "nijn-queue"       // the queue on which it failed
+	HeaderAttempts    = "nijn-attempts"    // how often it has failed there
+	HeaderHandled     = "nijn-handled"     // the handlers that need not run again, with commas
+	HeaderError       = "nijn-error"       // why it was parked
+	HeaderParkedAt    = "nijn-parked-at"   // when it was parked, in Unix nanoseconds
+
+	headerExpiration = "nijn-expiration"
+	headerUserID     = "nijn-user-id"
+	headerCC         = "nijn-cc"
+)
+
+// Headers are a message's AMQP headers. A value is nil, a bool, a string,
+// []byte, time.Time, a float, a signed integer, uint8, uint16, uint32,
+// [Decimal], or a []any or Headers of those. An int arrives as an int64, and a
+// time loses its fraction of a second.
+type Headers map[string]any
+
+// Decimal is the AMQP number Value × 10^-Scale.
+type Decimal struct {
+	Scale uint8
+	Value int32
+}
+
+// Int returns a header that holds an integer of any width.
+func (h Headers) Int(name string) (int64, bool) {
+	switch v := h[name].(type) {
+	case int64:
+		return v, true
+	case int:
+		return int64(v), true
+	case int32:
+		return int64(v), true
+	case int16:
+		return int64(v), true
+	case int8:
+		return int64(v), true
+	case uint32:
+		return int64(v), true
+	case uint16:
+		return int64(v), true
+	case uint8:
+		return int64(v), true
+	}
+	return 0, false
+}
+
+// Text returns a header that holds a string or bytes.
+func (h Headers) Text(name string) (string, bool) {
+	switch v := h[name].(type) {
+	case string:
+		return v, true
+	case []byte:
+		return string(v), true
+	}
+	return "", false
+}

@@ -1,0 +1,153 @@
+package bus
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// MaxName is the most bytes in an AMQP name, key, id or header name.
+const MaxName = 255
+
+const (
+	// Properties and headers share one frame of 128 KiB. A new message may
+	// fill half, which leaves room for what retries and parking add. A moved
+	// one leaves room for the other properties and the broker's x-death.
+	maxHeaders          = 64 << 10
+	maxForwardedHeaders = 120 << 10
+
+	// The AMQP client drops its connection on reading more than 32 levels or
+	// 8,192 entries.
+	maxHeaderDepth   = 30
+	maxHeaderEntries = 8000
+
+	// The broker refuses a longer expiration.
+	maxExpiration = 10 * 365 * 24 * time.Hour
+)
+
+// Check returns an error matching [ErrLimit] if m cannot go on the wire.
+// Sent anyway, such a message would close a connection that others share.
+func (m *Message) Check(maxBody int) error {
+	if len(m.Body) > maxBody {
+		return overLimit("the body has %d bytes and the limit is %d; send less, or raise NIJN_MAX_BODY and the broker's max_message_size",
+			len(m.Body), maxBody)
+	}
+	for _, f := range [...]struct{ what, value string }{
+		{"exchange name", m.Exchange}, {"routing key", m.RoutingKey}, {"name", m.Name},
+		{"id", m.ID}, {"correlation id", m.CorrelationID}, {"reply address", m.ReplyTo},
+		{"content type", m.ContentType}, {"content encoding", m.ContentEncoding},
+		{"app id", m.AppID}, {"user id", m.UserID}, {"expiration", m.Expiration},
+	} {
+		if err := checkName(f.what, f.value); err != nil {
+			return err
+		}
+	}
+	if m.Expiration != "" {
+		if ms, err := strconv.ParseUint(m.Expiration, 10, 63); err != nil || int64(ms) > maxExpiration.Milliseconds() {
+			return overLimit("the expiration is %q; write whole milliseconds, up to ten years", m.Expiration)
+		}
+	}
+	return m.Headers.check(maxHeaders)
+}
+
+// Check returns an error matching [ErrLimit] if a name in t is too long.
+func (t Topology) Check() error {
+	for _, e := range t.Exchanges {
+		if err := checkName("exchange name", e.Name); err != nil {
+			return err
+		}
+	}
+	for _, q := range t.Queues {
+		if err := checkName("queue name", q.Name); err != nil {
+			return err
+		}
+		for _, b := range q.Bindings {
+			if err := checkName("exchange name", b.Exchange); err != nil {
+				return err
+			}
+			if err := checkName("pattern", b.Pattern); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkName(what, name string) error {
+	if len(name) > MaxName {
+		return overLimit("the %s %.40q… has %d bytes; shorten it to %d", what, name, len(name), MaxName)
+	}
+	return nil
+}
+
+func (h Headers) check(maxSize int) error {
+	room := headerRoom{bytes: maxSize, limit: maxSize}
+	return room.table(h, 0)
+}
+
+// headerRoom counts down the bytes that headers take on the wire.
+type headerRoom struct{ bytes, limit int }
+
+func (r *headerRoom) table(h Headers, depth int) error {
+	if err := checkNesting(len(h), depth); err != nil {
+		return err
+	}
+	for name, value := range h {
+		if err := checkName("header name", name); err != nil {
+			return err
+		}
+		r.bytes -= 1 + len(name)
+		if err := r.value(name, value, depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *headerRoom) value(name string, value any, depth int) error {
+	switch v := value.(type) {
+	case nil, bool, int8, uint8:
+		r.bytes -= 2
+	case int16, uint16, int32, uint32, float32, Decimal:
+		r.bytes -= 6
+	case int, int64, float64, time.Time:
+		r.bytes -= 9
+	case string:
+		r.bytes -= 5 + len(v)
+	case []byte:
+		r.bytes -= 5 + len(v)
+	case Headers:
+		r.bytes -= 5
+		if err := r.table(v, depth+1); err != nil {
+			return err
+		}
+	case []any:
+		r.bytes -= 5
+		if err := checkNesting(len(v), depth+1); err != nil {
+			return err
+		}
+		for _, item := range v {
+			if err := r.value(name, item, depth+1); err != nil {
+				return err
+			}
+		}
+	default:
+		return overLimit("header %q holds a %T, which AMQP cannot carry; use a string, int64, float64, bool, []byte or time.Time", name, value)
+	}
+	if r.bytes < 0 {
+		return overLimit("the headers take more than %d bytes; put large values in the body", r.limit)
+	}
+	return nil
+}
+
+func checkNesting(entries, depth int) error {
+	if depth > maxHeaderDepth || entries > maxHeaderEntries {
+		return overLimit("the headers nest deeper than %d levels or have more than %d entries; put such values in the body",
+			maxHeaderDepth, maxHeaderEntries)
+	}
+	return nil
+}
+
+func overLimit(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrLimit, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,112 @@
+package bus
+
+import (
+	"maps"
+	"time"
+)
+
+// Message is a body with its address and its AMQP properties.
+//
+// Headers and Body may be shared between copies, so treat them as read-only.
+type Message struct {
+	// Exchange routes the message by RoutingKey. If it is empty, the message
+	// goes straight to the queue that RoutingKey names.
+	Exchange   string
+	RoutingKey string
+
+	// Name is the message's name on the wire, the AMQP property "type".
+	Name          string
+	ID            string
+	CorrelationID string
+	ReplyTo       string
+	// Timestamp travels in whole seconds. [Message.Time] is more exact.
+	Timestamp time.Time
+	// Expiration is how long the message may wait in a queue, in decimal milliseconds.
+	Expiration string
+	// Transient lets the broker forget the message when it restarts.
+	Transient bool
+
+	ContentType     string
+	ContentEncoding string
+	AppID           string
+	UserID          string
+	Priority        uint8
+
+	Headers Headers
+	Body    []byte
+}
+
+// Time returns when the message was first published, or the zero time if its
+// sender did not say.
+func (m *Message) Time() time.Time {
+	if ns, ok := m.Headers.Int(HeaderTime); ok {
+		return time.Unix(0, ns)
+	}
+	return m.Timestamp
+}
+
+// Key returns the routing key under which the message was first published.
+// It differs from RoutingKey once the message has been moved between queues.
+func (m *Message) Key() string {
+	if m.Exchange == "" {
+		if key, ok := m.Headers.Text(HeaderRoutingKey); ok {
+			return key
+		}
+	}
+	return m.RoutingKey
+}
+
+// Forward returns a persistent copy of m, addressed to a queue, with the
+// headers in add set; a nil value there removes that header.
+//
+// What would make the broker drop, refuse or reroute the copy is set aside in
+// headers of ours. If nothing is to be added and those do not fit, the copy
+// goes without them, so that any message can be stored.
+func (m *Message) Forward(queue string, add Headers) (Message, error) {
+	out := *m
+	out.Exchange, out.RoutingKey = "", queue
+	out.Expiration, out.UserID, out.Transient = "", "", false
+
+	bare := make(Headers, len(m.Headers))
+	for name, value := range m.Headers {
+		if !brokerOwned(name) {
+			bare[name] = value
+		}
+	}
+	out.Headers = maps.Clone(bare)
+	out.Headers[HeaderRoutingKey] = m.Key()
+	if m.Expiration != "" {
+		out.Headers[headerExpiration] = m.Expiration
+	}
+	if m.UserID != "" {
+		out.Headers[headerUserID] = m.UserID
+	}
+	if cc, ok := m.Headers["CC"]; ok {
+		out.Headers[headerCC] = cc
+	}
+	for name, value := range add {
+		if value == nil {
+			delete(out.Headers, name)
+		} else {
+			out.Headers[name] = value
+		}
+	}
+
+	err := out.Headers.check(maxForwardedHeaders)
+	if err != nil && len(add) == 0 {
+		out.Headers, err = bare, nil
+	}
+	return out, err
+}
+
+// brokerOwned reports whether the broker acts on a header when it is
+// published: it routes by CC, and drops what x-death shows to be a cycle.
+func brokerOwned(header string) bool {
+	switch header {
+	case "CC", "BCC", "x-death", "x-delivery-count", "x-acquired-count", "x-stream-offset",
+		"x-first-death-exchange", "x-first-death-queue", "x-first-death-reason",
+		"x-last-death-exchange", "x-last-death-queue", "x-last-death-reason":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,69 @@
+package bus
+
+import "time"
+
+// Topology is a set of exchanges and queues, as plain data.
+type Topology struct {
+	Exchanges []Exchange
+	// Queues are declared in order, so a delay queue follows its target.
+	Queues []Queue
+}
+
+// Queue returns the queue with the given name.
+func (t Topology) Queue(name string) (Queue, bool) {
+	for _, q := range t.Queues {
+		if q.Name == name {
+			return q, true
+		}
+	}
+	return Queue{}, false
+}
+
+// Exchange routes messages to the queues that are bound to it. It is durable.
+type Exchange struct {
+	Name string
+	Kind ExchangeKind
+}
+
+// ExchangeKind says how an exchange compares a routing key with a binding.
+type ExchangeKind string
+
+// The kinds of exchange.
+const (
+	Topic  ExchangeKind = "topic"  // by words, with the wildcards * and #
+	Direct ExchangeKind = "direct" // the whole key must be equal
+	Fanout ExchangeKind = "fanout" // every binding matches
+)
+
+// Queue stores messages. It is durable, and never drops one.
+type Queue struct {
+	Name string
+	Kind QueueKind
+	// Bindings are added to those that the queue already has.
+	Bindings []Binding
+
+	// Delay, if set, makes this a delay queue: each message waits that long,
+	// a whole number of milliseconds, and then goes to the queue Target.
+	Delay  time.Duration
+	Target string
+
+	// Quarantine names another queue of the topology. A driver whose messages
+	// outlive the process keeps interrupted deliveries there, to find out which
+	// of them is [Delivery.Lethal]. They still arrive through this queue's consumer.
+	Quarantine string
+}
+
+// QueueKind is a RabbitMQ queue type.
+type QueueKind string
+
+// The kinds of queue.
+const (
+	Quorum  QueueKind = "quorum"
+	Classic QueueKind = "classic"
+)
+
+// Binding subscribes a queue to the keys that match Pattern on an exchange.
+type Binding struct {
+	Exchange string
+	Pattern  string
+}

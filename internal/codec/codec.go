@@ -1,0 +1,13 @@
+// Package codec turns message bodies into Go values and back.
+package codec
+
+import "encoding/json"
+
+// ContentType is the content type of every body that nijn writes.
+const ContentType = "application/json"
+
+// Marshal writes v as encoding/json does.
+func Marshal(v any) ([]byte, error) { return json.Marshal(v) }
+
+// Unmarshal reads body into the value that v points to, as encoding/json does.
+func Unmarshal(body []byte, v any) error { return json.Unmarshal(body, v) }

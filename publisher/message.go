@@ -1,0 +1,37 @@
+package publisher
+
+import "github.com/nijn/nijn/internal/contract"
+
+// DomainEvent, embedded in a struct, makes it an event: it goes to every queue
+// that is bound to its topic.
+//
+//	type OrderPlaced struct {
+//		publisher.DomainEvent `topic:"order.placed"`
+//		ID                    int64
+//	}
+//
+// An event whose key varies has a RoutingKey() string method instead of the
+// topic tag. The tag name:"New,Old" sets the name on the wire, which is
+// otherwise the type's own; the first is sent, and all are accepted.
+type DomainEvent struct{ event }
+
+// DomainCommand, embedded in a struct, makes it a command: it goes to one
+// queue, and an R or an error comes back. Its tags are queue, name and timeout.
+//
+//	type CalculateTax struct {
+//		publisher.DomainCommand[Tax] `queue:"tax" timeout:"2s"`
+//		Zip                          string
+//	}
+type DomainCommand[R any] struct{ command[R] }
+
+// Message is a struct, or a pointer to one, that embeds [DomainEvent].
+type Message interface{ contract.Publishable }
+
+// Command is a struct, or a pointer to one, that embeds [DomainCommand].
+type Command[R any] interface{ contract.Callable[R] }
+
+// Under these names the embeds add no exported field to a user's message.
+type (
+	event          = contract.EventEmbed
+	command[R any] = contract.CommandEmbed[R]
+)
