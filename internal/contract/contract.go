@@ -1,0 +1,138 @@
+// Package contract works out what a message type promises on the wire: its
+// kind, its names and its address.
+//
+// Start with [For]. The publisher and the listeners both ask here, so the two
+// sides cannot read one type in two ways.
+package contract
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/mistake"
+	"github.com/nijn/nijn/internal/tags"
+)
+
+// Type describes a message type. It is shared, so treat it as read-only.
+type Type struct {
+	Go      reflect.Type // the struct
+	Kind    Kind
+	Names   []string // the first is sent, and all are accepted
+	Topic   string
+	Queue   string
+	Timeout time.Duration
+	Result  reflect.Type // of a command
+	Keyed   bool         // it is an event with a RoutingKey() string method
+}
+
+type keyed interface{ RoutingKey() string }
+
+// Key returns the routing key of msg, which is a t.Go or a non-nil pointer to one.
+func (t *Type) Key(msg any) string {
+	if !t.Keyed {
+		return t.Topic
+	}
+	k, ok := msg.(keyed)
+	if !ok {
+		addressable := reflect.New(t.Go)
+		addressable.Elem().Set(reflect.ValueOf(msg))
+		k = addressable.Interface().(keyed)
+	}
+	return k.RoutingKey()
+}
+
+type verdict struct {
+	typ   *Type
+	found mistake.List
+}
+
+var verdicts sync.Map // reflect.Type to *verdict
+
+// For describes a message struct, or a pointer to one. It reflects once for
+// each type. The error is a [mistake.List].
+func For(t reflect.Type) (*Type, error) {
+	cached, ok := verdicts.Load(t)
+	if !ok {
+		typ, found := Inspect(t)
+		cached, _ = verdicts.LoadOrStore(t, &verdict{typ, slices.Clip(found)})
+	}
+	v := cached.(*verdict)
+	if len(v.found) > 0 {
+		return nil, v.found
+	}
+	return v.typ, nil
+}
+
+// IsMessage reports whether t, or what it points to, embeds a kind of message.
+// It may still have mistakes.
+func IsMessage(t reflect.Type) bool { return t != nil && len(findEmbeds(Deref(t))) > 0 }
+
+// Inspect is [For] for a caller that goes on after a mistake: the type holds
+// what could be worked out. It is nil if not even the kind is clear.
+func Inspect(t reflect.Type) (*Type, mistake.List) {
+	if t == nil {
+		return nil, mistake.List{{Where: "nil", Cause: "it is not a message", Fix: "pass an event or a command"}}
+	}
+	t = Deref(t)
+	e, found := onlyEmbed(t)
+	if e == nil {
+		return nil, found
+	}
+	typ := &Type{Go: t, Kind: e.kind, Result: e.result}
+	report := typ.readTag(e)
+	found.Add(report.Mistakes...)
+	if typ.Names == nil && !report.Lost("name") {
+		found.Add(typ.nameAfterType()...)
+	}
+	if typ.Kind == Event {
+		found.Add(typ.findRoutingKey()...)
+	}
+	found.Add(checkJSON(t, ShortName(t))...)
+	if typ.Result != nil {
+		found.Add(checkJSON(typ.Result, ShortName(t)+", result "+ShortName(typ.Result))...)
+	}
+	return typ, found
+}
+
+func (t *Type) readTag(e *embedding) *tags.Report {
+	where, raw := ShortName(t.Go)+", "+ShortName(Deref(e.field.Type)), string(e.field.Tag)
+	if t.Kind == Event {
+		tag, report := tags.Parse[tags.Event](where, raw)
+		t.Names, t.Topic = tag.Names, string(tag.Topic)
+		return report
+	}
+	tag, report := tags.Parse[tags.Command](where, raw)
+	t.Names, t.Queue, t.Timeout = tag.Names, string(tag.Queue), time.Duration(tag.Timeout)
+	return report
+}
+
+func (t *Type) nameAfterType() mistake.List {
+	name := BareName(t.Go)
+	if t.Go.Name() == "" || len(name) > bus.MaxName {
+		return mistake.List{{
+			Where: ShortName(t.Go),
+			Cause: fmt.Sprintf("the type has no name of 1 to %d bytes to go by on the wire", bus.MaxName),
+			Fix:   `add a tag such as name:"OrderPlaced" to the embed`,
+		}}
+	}
+	t.Names = []string{name}
+	return nil
+}
+
+func (t *Type) findRoutingKey() mistake.List {
+	pointer := reflect.PointerTo(t.Go)
+	t.Keyed = pointer.Implements(reflect.TypeFor[keyed]())
+	if m, ok := pointer.MethodByName("RoutingKey"); ok && !t.Keyed {
+		return mistake.List{{
+			Where: ShortName(t.Go) + ", RoutingKey",
+			Cause: "the method has the wrong shape, so it would never be called",
+			Have:  Signature(m),
+			Fix:   "declare it as RoutingKey() string",
+		}}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package contract
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/nijn/nijn/internal/mistake"
+	"github.com/nijn/nijn/internal/tags"
+)
+
+// embedding is one publisher.DomainEvent or DomainCommand within a struct.
+type embedding struct {
+	field  reflect.StructField
+	via    []reflect.StructField // the embedded structs that it sits in
+	kind   Kind
+	result reflect.Type
+}
+
+func (e *embedding) path() []reflect.StructField { return append(slices.Clip(e.via), e.field) }
+
+func (e *embedding) String() string {
+	var names []string
+	for _, f := range e.path() {
+		names = append(names, f.Name)
+	}
+	return strings.Join(names, ".")
+}
+
+// findEmbeds walks the fields itself, because the method set hides a second
+// embed at another depth and shows neither of two at the same depth.
+func findEmbeds(t reflect.Type, via ...reflect.StructField) []*embedding {
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	var found []*embedding
+	for f := range t.Fields() {
+		if !f.Anonymous || slices.ContainsFunc(via, func(outer reflect.StructField) bool { return outer.Type == f.Type }) {
+			continue
+		}
+		if inside, ok := insideOf(Deref(f.Type)); ok {
+			kind, result := inside.embedded()
+			found = append(found, &embedding{f, via, kind, result})
+		} else {
+			found = append(found, findEmbeds(Deref(f.Type), append(slices.Clip(via), f)...)...)
+		}
+	}
+	return found
+}
+
+// insideOf recognizes the publisher package's embeds, which cannot be imported
+// from here, by the one field that they wrap.
+func insideOf(t reflect.Type) (embed, bool) {
+	if t.Kind() != reflect.Struct || t.NumField() != 1 || t.Field(0).Type.PkgPath() != reflect.TypeFor[EventEmbed]().PkgPath() {
+		return nil, false
+	}
+	return reflect.TypeAssert[embed](reflect.Zero(t.Field(0).Type))
+}
+
+func onlyEmbed(t reflect.Type) (*embedding, mistake.List) {
+	embeds := findEmbeds(t)
+	switch len(embeds) {
+	case 0:
+		return nil, mistake.List{{
+			Where: ShortName(t),
+			Cause: "it is not a message",
+			Fix:   "use a struct that embeds publisher.DomainEvent or publisher.DomainCommand[R]",
+		}}
+	case 1:
+		return embeds[0], embeds[0].check(t)
+	}
+	return nil, mistake.List{{
+		Where: ShortName(t),
+		Cause: fmt.Sprintf("it embeds both %s and %s", embeds[0], embeds[1]),
+		Fix:   "keep one; to carry another message inside this one, give that field a name",
+	}}
+}
+
+func (e *embedding) check(t reflect.Type) (found mistake.List) {
+	for _, f := range e.path() {
+		if f.Type.Kind() == reflect.Pointer {
+			found.Add(mistake.Mistake{
+				Where: ShortName(t) + ", " + ShortName(f.Type),
+				Cause: "it is embedded by pointer",
+				Fix:   "remove the *",
+			})
+		}
+	}
+	ours := slices.Concat(tags.Keys[tags.Event](), tags.Keys[tags.Command]())
+	for _, f := range e.via {
+		if slices.ContainsFunc(tags.Pairs(string(f.Tag)), func(p tags.Pair) bool { return slices.Contains(ours, p.Key) }) {
+			found.Add(mistake.Mistake{
+				Where: ShortName(t) + ", " + ShortName(f.Type),
+				Cause: "a message's tags have no effect on a struct that only holds the embed",
+				Have:  tags.Quote(string(f.Tag)),
+				Fix:   fmt.Sprintf("move them to %s", e),
+			})
+		}
+	}
+	return found
+}

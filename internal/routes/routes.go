@@ -1,0 +1,86 @@
+// Package routes turns listener types into plain data: which queues a service
+// reads, how they are declared, and which method takes which message.
+//
+// Start with [Describe]. It makes no listener, calls no method and touches no
+// broker.
+package routes
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/tags"
+)
+
+// Options are the settings that shape a service's queues.
+type Options struct {
+	Exchange  bus.Exchange
+	QueueKind bus.QueueKind // the default for event queues; "" is quorum
+}
+
+// Service is everything that one host listens to.
+type Service struct {
+	Listeners []*Listener
+	Queues    []*Queue
+}
+
+// Listener says how to make a value of one listener type.
+type Listener struct {
+	Name string       // such as "billing.Billing"; unique in the service
+	Type reflect.Type // the struct
+	// Constructor is invalid if there is none. It returns T or *T, perhaps
+	// with an error, and is not variadic.
+	Constructor reflect.Value
+	Fields      []Field
+}
+
+// Field is a field that is tagged inject.
+type Field struct {
+	Name  string
+	Index []int // for FieldByIndex; it passes through no pointer
+	Type  reflect.Type
+	Named string // inject:"x" is fx's name:"x"
+}
+
+// Queue is one queue and the handlers that read it.
+type Queue struct {
+	Name        string
+	Carries     contract.Kind
+	Kind        bus.QueueKind
+	Concurrency int
+	Prefetch    int             // 0 is the driver's choice
+	Retry       []time.Duration // none for commands
+	Handlers    []*Handler      // listeners in the order given, then in field order
+	Topology    bus.Topology
+}
+
+// ErrorQueue names the queue in which q's failed messages are parked.
+func (q *Queue) ErrorQueue() string { return q.Name + ".error" }
+
+// RetryQueue names the queue in which q's messages wait out a delay.
+func (q *Queue) RetryQueue(delay time.Duration) string {
+	return q.Name + ".retry." + tags.Duration(delay).String()
+}
+
+// Handler is one method on one queue.
+type Handler struct {
+	// Name, such as "billing.Billing.OnOrderPlaced", is unique on its queue.
+	// It travels with a retried message, so it has no commas and stays the
+	// same from one deploy to the next.
+	Name       string
+	Listener   *Listener
+	PerMessage bool
+
+	Message  reflect.Type // a struct, which is bus.Message if Raw
+	Raw      bool
+	Names    []string // none if Raw
+	Patterns []string // none for a command
+
+	Method        reflect.Method // of *T
+	TakesContext  bool
+	ByPointer     bool
+	ReturnsResult bool
+	ReturnsError  bool
+}

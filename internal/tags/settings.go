@@ -1,0 +1,155 @@
+package tags
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/mistake"
+)
+
+const (
+	maxConcurrency = 10000
+	maxPrefetch    = 65535 // AMQP counts it in 16 bits
+	maxDelays      = 100
+	maxDuration    = 30 * 24 * time.Hour
+)
+
+// reconcile checks the settings against each other.
+func (s *Settings) reconcile() *fault {
+	if s.Prefetch == 0 || int(s.Prefetch) >= int(s.Concurrency) {
+		return nil
+	}
+	f := &fault{
+		fmt.Sprintf("prefetch is %d, below the concurrency of %d, so workers would stand idle", s.Prefetch, s.Concurrency),
+		fmt.Sprintf("raise prefetch to %d or more, or remove it", s.Concurrency),
+	}
+	s.Prefetch = 0
+	return f
+}
+
+// Concurrency is how many of a queue's messages are handled at once.
+type Concurrency int
+
+func (c *Concurrency) set(text string) *fault {
+	return setCount(c, text, "concurrency", maxConcurrency)
+}
+
+// Prefetch is how many of a queue's messages may be unsettled at once.
+type Prefetch int
+
+func (p *Prefetch) set(text string) *fault { return setCount(p, text, "prefetch", maxPrefetch) }
+
+func setCount[T ~int](to *T, text, key string, limit int) *fault {
+	n, err := strconv.Atoi(text)
+	if errors.Is(err, strconv.ErrSyntax) {
+		return &fault{fmt.Sprintf("is %q, not a number", text), fmt.Sprintf(`write a whole number, such as %s:"10"`, key)}
+	}
+	if err != nil || n < 1 || n > limit {
+		return &fault{fmt.Sprintf("is %q, out of range", text), fmt.Sprintf("write a number from 1 to %d", limit)}
+	}
+	*to = T(n)
+	return nil
+}
+
+// Duration is a whole number of milliseconds, which is what the broker counts in.
+type Duration time.Duration
+
+func (d *Duration) set(text string) *fault {
+	v, err := time.ParseDuration(text)
+	switch {
+	case err != nil:
+		return &fault{fmt.Sprintf("has %q, not a duration", text), `write a number and a unit (ms, s, m or h), such as "10s"`}
+	case v < time.Millisecond || v > maxDuration:
+		return &fault{fmt.Sprintf("has %q, out of range", text), "write a duration from 1ms to 720h (30 days)"}
+	case v%time.Millisecond != 0:
+		return &fault{fmt.Sprintf("has %q, not a whole number of milliseconds", text), "round it to milliseconds"}
+	}
+	*d = Duration(v)
+	return nil
+}
+
+// String writes d in the largest unit that divides it, such as "90s".
+func (d Duration) String() string {
+	v := time.Duration(d)
+	switch {
+	case v%time.Hour == 0:
+		return fmt.Sprintf("%dh", v/time.Hour)
+	case v%time.Minute == 0:
+		return fmt.Sprintf("%dm", v/time.Minute)
+	case v%time.Second == 0:
+		return fmt.Sprintf("%ds", v/time.Second)
+	}
+	return fmt.Sprintf("%dms", v.Milliseconds())
+}
+
+// Delays are the waits before each retry. For "none" they are empty, not nil.
+type Delays []time.Duration
+
+func (d *Delays) set(text string) *fault {
+	*d = Delays{}
+	if strings.EqualFold(text, "none") {
+		return nil
+	}
+	list, f := items(text)
+	if len(list) > maxDelays {
+		return &fault{fmt.Sprintf("has %d delays", len(list)), fmt.Sprintf("keep at most %d", maxDelays)}
+	}
+	for _, item := range list {
+		var delay Duration
+		if f := delay.set(item); f != nil {
+			f.fix += `; retry takes a list of delays, such as "1s,10s,1m", or "none"`
+			return f
+		}
+		*d = append(*d, time.Duration(delay))
+	}
+	return f
+}
+
+// String writes equal delays alike, however they were typed.
+func (d Delays) String() string {
+	if len(d) == 0 {
+		return "none"
+	}
+	list := make([]string, len(d))
+	for i, delay := range d {
+		list[i] = Duration(delay).String()
+	}
+	return strings.Join(list, ",")
+}
+
+// QueueKind is a [bus.QueueKind].
+type QueueKind string
+
+func (k *QueueKind) set(text string) *fault {
+	return setChoice(k, text, string(bus.Quorum), string(bus.Classic))
+}
+
+// Scope says how long an instance of a listener lives.
+type Scope string
+
+// The scopes.
+const (
+	Singleton  Scope = "singleton"
+	PerMessage Scope = "message"
+)
+
+func (s *Scope) set(text string) *fault {
+	return setChoice(s, text, string(Singleton), string(PerMessage))
+}
+
+func setChoice[T ~string](to *T, text string, choices ...string) *fault {
+	if lower := strings.ToLower(text); slices.Contains(choices, lower) {
+		*to = T(lower)
+		return nil
+	}
+	fix := `write "` + strings.Join(choices, `" or "`) + `"`
+	if nearest, likely := mistake.Nearest(text, choices); likely {
+		fix = fmt.Sprintf("write %q", nearest)
+	}
+	return &fault{fmt.Sprintf("is %q, which is unknown", text), fix}
+}

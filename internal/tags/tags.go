@@ -1,0 +1,56 @@
+// Package tags reads the struct tags of message embeds and listener markers.
+//
+// Start with [Parse]. The package sees strings and never a user's type, so
+// that the host and a static analyzer give the same messages.
+//
+// To add a key, add a field to the struct in this file that stands for its
+// place. The field's type checks the value.
+package tags
+
+// Event is the tag of publisher.DomainEvent.
+type Event struct {
+	Topic Key   `tag:"topic"`
+	Names Names `tag:"name"`
+}
+
+// Command is the tag of publisher.DomainCommand.
+type Command struct {
+	Queue   QueueName `tag:"queue"`
+	Names   Names     `tag:"name"`
+	Timeout Duration  `tag:"timeout"`
+}
+
+// QueueMarker is the tag of listener.Queue.
+type QueueMarker struct {
+	Queue QueueName `tag:"queue"`
+	Scope Scope     `tag:"scope"`
+	Settings
+}
+
+// TopicMarker is the tag of listener.Topic.
+type TopicMarker struct {
+	Patterns Patterns `tag:"topic"`
+	Method   string   `tag:"method"`
+}
+
+// CommandMarker is the tag of listener.Command.
+type CommandMarker struct {
+	Queue  QueueName `tag:"queue"`
+	Names  Names     `tag:"name"`
+	Method string    `tag:"method"`
+	Scope  Scope     `tag:"scope"`
+	Settings
+}
+
+// Settings are what a marker says about its queue. A zero field was left out.
+type Settings struct {
+	Concurrency Concurrency `tag:"concurrency"`
+	Prefetch    Prefetch    `tag:"prefetch"`
+	Retry       Delays      `tag:"retry"`
+	Kind        QueueKind   `tag:"kind"`
+}
+
+// Place is any of the structs that a tag decodes into.
+type Place interface {
+	Event | Command | QueueMarker | TopicMarker | CommandMarker
+}
