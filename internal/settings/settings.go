@@ -1,0 +1,58 @@
+// Package settings turns raw text from several sources into a host's settings.
+//
+// Each source is a [Layer], and [Resolve] lays them over the defaults. Every
+// setting is named and parsed once, in this file, whatever its source. To add
+// one, give it a field in [Settings] and a line in the list below.
+//
+// Nothing here shows a password: not a mistake, a notice or a printed value.
+package settings
+
+import (
+	"time"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// Settings holds every setting, parsed.
+type Settings struct {
+	Bus             bus.Settings
+	QueueKind       bus.QueueKind
+	StartTimeout    time.Duration
+	ShutdownTimeout time.Duration
+
+	brokers []broker
+}
+
+// The settings. Those with no default here get it from
+// [bus.Settings.WithDefaults] or from localBroker.
+var (
+	URL      = define(&Setting{name: "NIJN_URL", role: wholeAddress, secret: true, apply: setURLs})
+	Hostname = define(&Setting{name: "NIJN_HOSTNAME", role: addressPart, secret: true, apply: setHostname})
+	Port     = define(&Setting{name: "NIJN_PORT", role: addressPart, apply: onBrokers(parsePort, func(b *broker, v int) { b.port = v })})
+	Username = define(&Setting{name: "NIJN_USERNAME", role: addressPart, secret: true, apply: onBrokers(verbatim, func(b *broker, v string) { b.username = v })})
+	Password = define(&Setting{name: "NIJN_PASSWORD", role: addressPart, secret: true, exact: true, apply: onBrokers(verbatim, func(b *broker, v string) { b.password = hide(v) })})
+	Vhost    = define(&Setting{name: "NIJN_VHOST", role: addressPart, apply: onBrokers(parseVhost, func(b *broker, v string) { b.vhost = v })})
+
+	ExchangeName    = plain("NIJN_EXCHANGE_NAME", "", parseName, func(s *Settings, v string) { s.Bus.Exchange.Name = v })
+	ExchangeType    = plain("NIJN_EXCHANGE_TYPE", "", oneOf(bus.Topic, bus.Direct, bus.Fanout), func(s *Settings, v bus.ExchangeKind) { s.Bus.Exchange.Kind = v })
+	CommandTimeout  = plain("NIJN_COMMAND_TIMEOUT", "", parseDuration, func(s *Settings, v time.Duration) { s.Bus.CommandTimeout = v })
+	PublishTimeout  = plain("NIJN_PUBLISH_TIMEOUT", "", parseDuration, func(s *Settings, v time.Duration) { s.Bus.PublishTimeout = v })
+	MaxBody         = plain("NIJN_MAX_BODY", "", parseSize, func(s *Settings, v int) { s.Bus.MaxBody = v })
+	QueueKind       = plain("NIJN_QUEUE_KIND", "quorum", oneOf(bus.Quorum, bus.Classic), func(s *Settings, v bus.QueueKind) { s.QueueKind = v })
+	StartTimeout    = plain("NIJN_START_TIMEOUT", "60s", parseDuration, func(s *Settings, v time.Duration) { s.StartTimeout = v })
+	ShutdownTimeout = plain("NIJN_SHUTDOWN_TIMEOUT", "25s", parseDuration, func(s *Settings, v time.Duration) { s.ShutdownTimeout = v })
+)
+
+// URLs returns the brokers to try in turn. They hold passwords.
+func (s Settings) URLs() []string {
+	var urls []string
+	seen := map[string]bool{}
+	for _, b := range s.brokers {
+		// One address laid over several URLs leaves copies.
+		if u := b.url(); !seen[u] {
+			seen[u] = true
+			urls = append(urls, u)
+		}
+	}
+	return urls
+}
