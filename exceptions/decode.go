@@ -107,7 +107,7 @@ func (e *entry) resolve(ex *Exception) error {
 	if e.sentinel == nil && adopt(v, causes) {
 		err, causes = v.Interface().(error), nil
 	}
-	if len(causes) == 0 && textOf(err) == ex.Message {
+	if len(causes) == 0 && guarded(false, func() bool { return err.Error() == ex.Message }) {
 		return err
 	}
 	return &standIn{ex, append([]error{err}, causes...)}

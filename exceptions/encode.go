@@ -29,7 +29,7 @@ type encoder struct {
 // walk adds err and all beneath it. It is public if its text came off the wire
 // as a cause of the error at p.
 func (enc *encoder) walk(p place, err error, public bool) {
-	for marked, ok := err.(*permanent); ok; marked, ok = err.(*permanent) {
+	for marked, ok := err.(*permanent); ok; marked, ok = err.(*permanent) { //nolint:errorlint // this link of the chain only
 		err = marked.err
 	}
 	if enc.steps++; enc.steps > maxSteps {
@@ -48,11 +48,11 @@ func (enc *encoder) walk(p place, err error, public bool) {
 		defer delete(enc.path, err)
 	}
 
-	if s, ok := err.(*standIn); ok {
+	if s, ok := err.(*standIn); ok { //nolint:errorlint // this link of the chain only
 		err = s.received
 	}
 	own := enc.known.entryFor(err)
-	if ex, ok := err.(*Exception); ok && own == nil {
+	if ex, ok := err.(*Exception); ok && own == nil { //nolint:errorlint // this link of the chain only
 		enc.passOn(p, ex, public)
 		return
 	}
@@ -99,7 +99,7 @@ func (enc *encoder) addMatches(p place, err error, own *entry) {
 		case e == own:
 		case e.sentinel != nil:
 			// One value has two entries if a standard sentinel was registered too.
-			matches := e.sentinel == err || hasIs && guarded(false, func() bool { return is.Is(e.sentinel) })
+			matches := e.sentinel == err || hasIs && guarded(false, func() bool { return is.Is(e.sentinel) }) //nolint:errorlint // this link of the chain only
 			if matches && enc.codec.allows(e.name) {
 				enc.add(p, e.wrap(e.sentinel))
 			}

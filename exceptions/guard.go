@@ -20,7 +20,7 @@ func textOf(err error) string {
 // causesOf returns the non-nil errors directly beneath err.
 func causesOf(err error) []error {
 	causes := guarded(nil, func() []error {
-		switch e := err.(type) {
+		switch e := err.(type) { //nolint:errorlint // this link of the chain only
 		case interface{ Unwrap() error }:
 			return []error{e.Unwrap()}
 		case interface{ Unwrap() []error }:

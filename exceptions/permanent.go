@@ -24,7 +24,7 @@ func IsPermanent(err error) bool {
 }
 
 func isPermanent(err error, steps *int) bool {
-	if _, ok := err.(*permanent); ok {
+	if _, ok := err.(*permanent); ok { //nolint:errorlint // this link of the chain only
 		return true
 	}
 	if *steps--; *steps < 0 {

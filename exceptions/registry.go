@@ -98,7 +98,7 @@ func (r *registry) add(e *entry, where string, found mistake.List) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(found) == 0 {
-		same := r.entries.find(func(o *entry) bool { return o.typ == e.typ && o.sentinel == e.sentinel })
+		same := r.entries.find(func(o *entry) bool { return o.typ == e.typ && o.sentinel == e.sentinel }) //nolint:errorlint // identity
 		switch holder := r.entries.named(e.name); {
 		case holder == nil && same == nil:
 			r.entries = append(r.entries, e)
@@ -131,7 +131,7 @@ func (c catalog) named(name string) *entry {
 // entryFor returns the sentinel that err is, else its type, else nil. Sentinels
 // are comparable throughout, so == cannot panic whatever err holds.
 func (c catalog) entryFor(err error) *entry {
-	if e := c.find(func(e *entry) bool { return e.sentinel == err }); e != nil {
+	if e := c.find(func(e *entry) bool { return e.sentinel == err }); e != nil { //nolint:errorlint // identity
 		return e
 	}
 	t := reflect.TypeOf(err)
