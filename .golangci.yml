@@ -24,6 +24,9 @@ linters:
       # A marker method exists to put its type in an interface. Nothing calls it.
       - linters: [unused]
         source: '^func \(\*?\w+(\[[\w, ]+\])?\) \w+\(.*\{ ?\}$'
+      # revive rejects a comment that has a comma after the name.
+      - linters: [revive]
+        text: comment on exported .* should be of the form
 
 formatters:
   enable:
