@@ -39,7 +39,7 @@ func findEmbeds(t reflect.Type, via ...reflect.StructField) []*embedding {
 		if !f.Anonymous || slices.ContainsFunc(via, func(outer reflect.StructField) bool { return outer.Type == f.Type }) {
 			continue
 		}
-		if inside, ok := insideOf(Deref(f.Type)); ok {
+		if inside, ok := Unwrap[embed](Deref(f.Type)); ok {
 			kind, result := inside.embedded()
 			found = append(found, &embedding{f, via, kind, result})
 		} else {
@@ -47,15 +47,6 @@ func findEmbeds(t reflect.Type, via ...reflect.StructField) []*embedding {
 		}
 	}
 	return found
-}
-
-// insideOf recognizes the publisher package's embeds, which cannot be imported
-// from here, by the one field that they wrap.
-func insideOf(t reflect.Type) (embed, bool) {
-	if t.Kind() != reflect.Struct || t.NumField() != 1 || t.Field(0).Type.PkgPath() != reflect.TypeFor[EventEmbed]().PkgPath() {
-		return nil, false
-	}
-	return reflect.TypeAssert[embed](reflect.Zero(t.Field(0).Type))
 }
 
 func onlyEmbed(t reflect.Type) (*embedding, mistake.List) {

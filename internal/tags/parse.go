@@ -34,7 +34,7 @@ func Parse[T Place](where, raw string) (T, *Report) {
 	var out T
 	r := &Report{where: where, raw: raw}
 	known := Keys[T]()
-	pairs, malformed := split(raw)
+	pairs, _, malformed := split(raw)
 	seen := map[string]bool{}
 	for _, p := range pairs {
 		switch {
@@ -54,10 +54,8 @@ func Parse[T Place](where, raw string) (T, *Report) {
 		r.lostAny = true
 		r.add(malformed)
 	}
-	if s, ok := any(&out).(interface{ reconcile() *fault }); ok {
-		if f := s.reconcile(); f != nil {
-			r.add(f)
-		}
+	if s, ok := any(&out).(interface{ Reconcile(string) mistake.List }); ok {
+		r.Mistakes.Add(s.Reconcile(where)...)
 	}
 	return out, r
 }

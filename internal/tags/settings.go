@@ -3,6 +3,7 @@ package tags
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,17 +20,37 @@ const (
 	maxDuration    = 30 * 24 * time.Hour
 )
 
-// reconcile checks the settings against each other.
-func (s *Settings) reconcile() *fault {
+// Reconcile checks the settings against each other, and drops what is wrong.
+func (s *Settings) Reconcile(where string) mistake.List {
 	if s.Prefetch == 0 || int(s.Prefetch) >= int(s.Concurrency) {
 		return nil
 	}
-	f := &fault{
-		fmt.Sprintf("prefetch is %d, below the concurrency of %d, so workers would stand idle", s.Prefetch, s.Concurrency),
-		fmt.Sprintf("raise prefetch to %d or more, or remove it", s.Concurrency),
-	}
+	found := mistake.List{{
+		Where: where,
+		Cause: fmt.Sprintf("prefetch is %d, below the concurrency of %d, so workers would stand idle", s.Prefetch, s.Concurrency),
+		Fix:   fmt.Sprintf("raise prefetch to %d or more, or remove it", s.Concurrency),
+	}}
 	s.Prefetch = 0
-	return f
+	return found
+}
+
+// Merge takes over each setting that s leaves out and from gives, and returns
+// their keys. Where both have a value and disagree, s keeps its own, which
+// comes first in the conflict.
+func (s *Settings) Merge(from Settings) (taken []string, conflicts [][2]Pair) {
+	to, given := reflect.ValueOf(s).Elem(), reflect.ValueOf(from)
+	for f, have := range to.Fields() {
+		key, want := f.Tag.Get("tag"), given.FieldByIndex(f.Index)
+		switch {
+		case want.IsZero():
+		case have.IsZero():
+			have.Set(want)
+			taken = append(taken, key)
+		case !reflect.DeepEqual(have.Interface(), want.Interface()):
+			conflicts = append(conflicts, [2]Pair{{key, fmt.Sprint(have)}, {key, fmt.Sprint(want)}})
+		}
+	}
+	return taken, conflicts
 }
 
 // Concurrency is how many of a queue's messages are handled at once.

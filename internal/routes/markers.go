@@ -1,0 +1,41 @@
+package routes
+
+import "reflect"
+
+// role tells the markers apart.
+type role string
+
+const (
+	queueRole   role = "Queue"
+	topicRole   role = "Topic"
+	commandRole role = "Command"
+)
+
+// inside is the one field of each marker. The listener package imports this
+// one, so that field is how a marker is recognized here.
+type inside interface {
+	marks() (r role, message reflect.Type)
+}
+
+// QueueMarker is the inside of listener.Queue.
+type QueueMarker struct{}
+
+func (QueueMarker) marks() (role, reflect.Type) { return queueRole, nil }
+
+// TopicMarker is the inside of listener.Topic.
+type TopicMarker[E any] struct{}
+
+func (TopicMarker[E]) marks() (role, reflect.Type) { return topicRole, reflect.TypeFor[E]() }
+
+// CommandMarker is the inside of listener.Command.
+type CommandMarker[C any] struct{}
+
+func (CommandMarker[C]) marks() (role, reflect.Type) { return commandRole, reflect.TypeFor[C]() }
+
+// marker is one marker field of a listener.
+type marker struct {
+	role    role
+	message reflect.Type // never a pointer
+	where   string
+	tag     string
+}

@@ -1,0 +1,60 @@
+// Package listener marks the structs whose methods handle messages.
+//
+// Go methods take no tags, so a blank field carries each method's tags:
+//
+//	type Billing struct {
+//		_ listener.Queue `queue:"billing"`
+//		_ listener.Topic[OrderPlaced]
+//		_ listener.Command[CalculateTax]
+//
+//		Log *slog.Logger `inject:""`
+//	}
+//
+//	func (b *Billing) OnOrderPlaced(ctx context.Context, e OrderPlaced) error
+//	func (b *Billing) Calculate(ctx context.Context, c CalculateTax) (Tax, error)
+//
+// Hand the type to a host with [Register] or [Of]. This package checks and runs
+// nothing: the host does, and it reports all mistakes together when it is created.
+package listener
+
+import "github.com/nijn/nijn/internal/routes"
+
+// Queue names the queue for a listener's events. It takes these tags:
+//
+//	queue        the queue's name
+//	concurrency  how many messages are handled at once; 1 for events, 32 for commands
+//	prefetch     how many may be fetched and not yet settled
+//	retry        the delay before each retry of an event, "1s,10s,1m", or "none"
+//	kind         "quorum" or "classic"
+//	scope        "message" makes a new listener for each message, for all its handlers
+//
+// If it names a queue that the listener's commands use, it gives that queue's
+// settings. If it names none, it may carry only scope.
+type Queue struct{ queue }
+
+// Topic subscribes the listener's [Queue] to the event E. Its handler is the one
+// exported method that takes an E or *E:
+//
+//	func(ctx context.Context, e E) error
+//
+// The context and the error may be left out. The tag topic lists patterns, with
+// commas, and defaults to E's own topic. The tag method names the handler if
+// several methods take an E. Topic[bus.Message] gets messages undecoded.
+type Topic[E any] struct{ topic[E] }
+
+// Command answers the command C, whose result is R. Its handler is the one
+// exported method that takes a C or *C:
+//
+//	func(ctx context.Context, c C) (R, error)
+//
+// The context and the error may be left out, and so may an R that is struct{}.
+// The tags queue and name override C's own. It also takes method, as [Topic]
+// does, and concurrency, prefetch, kind and scope, as [Queue] does.
+type Command[C any] struct{ command[C] }
+
+// Under these names the markers have no exported field.
+type (
+	queue          = routes.QueueMarker
+	topic[E any]   = routes.TopicMarker[E]
+	command[C any] = routes.CommandMarker[C]
+)
