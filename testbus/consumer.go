@@ -1,0 +1,152 @@
+package testbus
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nijn/nijn/bus"
+)
+
+type consumer struct {
+	bus   *Bus
+	queue *queue
+	// The channel's capacity is the prefetch. All that is in it is unsettled,
+	// so a send never blocks, and no goroutine is needed to feed it.
+	deliveries chan *bus.Delivery
+	lent       int
+	stopped    bool
+}
+
+// loan is a delivery and its receipt, in one allocation.
+type loan struct {
+	delivery bus.Delivery
+	entry    entry
+	consumer *consumer
+}
+
+// Consume implements [bus.Bus].
+func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, error) {
+	if _, ok := s.Topology.Queue(s.Queue); !ok {
+		return nil, fmt.Errorf("queue %q is not in the subscription's topology; add it there", s.Queue)
+	}
+	if s.Prefetch < 0 {
+		return nil, fmt.Errorf("the prefetch of queue %q is %d; use a positive number, or 0 for the default", s.Queue, s.Prefetch)
+	}
+	c := &consumer{bus: b, deliveries: make(chan *bus.Delivery, cmp.Or(s.Prefetch, max(2*s.Workers, 32)))}
+	err := b.connected(ctx, func() error {
+		if err := b.broker.declare(s.Topology); err != nil {
+			return err
+		}
+		b.consumers[c] = struct{}{}
+		c.queue = b.broker.queues[s.Queue]
+		c.queue.running = append(c.queue.running, c)
+		c.queue.feed()
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *consumer) lend(e entry) {
+	l := &loan{entry: e, consumer: c}
+	l.delivery.Message, l.delivery.Receipt = overWire(e.message), l
+	c.queue.unsettled[l] = struct{}{}
+	c.lent++
+	c.deliveries <- &l.delivery
+}
+
+func (c *consumer) Deliveries() <-chan *bus.Delivery { return c.deliveries }
+
+func (c *consumer) Health() error {
+	c.bus.broker.mu.Lock()
+	defer c.bus.broker.mu.Unlock()
+	if c.stopped {
+		return fmt.Errorf("the consumer of queue %q has stopped: %w", c.queue.name, bus.ErrClosed)
+	}
+	return nil
+}
+
+func (c *consumer) Stop() {
+	c.bus.broker.mu.Lock()
+	defer c.bus.broker.mu.Unlock()
+	c.stop()
+}
+
+func (c *consumer) stop() {
+	if c.stopped {
+		return
+	}
+	c.stopped = true
+	c.queue.running = slices.DeleteFunc(c.queue.running, func(other *consumer) bool { return other == c })
+	close(c.deliveries)
+	c.bus.broker.wake()
+}
+
+func (c *consumer) Close(context.Context) error {
+	c.bus.broker.mu.Lock()
+	defer c.bus.broker.mu.Unlock()
+	c.close()
+	return nil
+}
+
+func (c *consumer) close() {
+	c.stop()
+	delete(c.bus.consumers, c)
+	// Left in the channel, these would be handled here as well as by their next consumer.
+	for range c.deliveries {
+		continue
+	}
+	q := c.queue
+	var returned []entry
+	for l := range q.unsettled {
+		if l.consumer == c {
+			returned = append(returned, l.entry)
+			delete(q.unsettled, l)
+		}
+	}
+	sortByAge(returned)
+	q.ready = slices.Insert(q.ready, 0, returned...)
+	q.feed()
+	q.schedule()
+	q.broker.wake()
+}
+
+func (l *loan) Ack() {
+	q := l.consumer.queue
+	q.broker.mu.Lock()
+	defer q.broker.mu.Unlock()
+	if _, ok := q.unsettled[l]; ok {
+		l.settle()
+	}
+}
+
+func (l *loan) Move(to string, add bus.Headers) error {
+	q := l.consumer.queue
+	q.broker.mu.Lock()
+	defer q.broker.mu.Unlock()
+	if _, ok := q.unsettled[l]; !ok {
+		return nil
+	}
+	moved, err := l.entry.message.Forward(to, add)
+	if err != nil {
+		return err
+	}
+	q.broker.queue(to).push(new(overWire(&moved)))
+	q.broker.noteIfParked(&moved)
+	l.settle()
+	return nil
+}
+
+func (l *loan) settle() {
+	q := l.consumer.queue
+	delete(q.unsettled, l)
+	l.consumer.lent--
+	q.feed()
+	if !q.busy() {
+		q.broker.wake()
+	}
+}

@@ -1,0 +1,90 @@
+package testbus
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// Declare implements [bus.Bus].
+func (b *Bus) Declare(ctx context.Context, t bus.Topology) error {
+	return b.connected(ctx, func() error { return b.broker.declare(t) })
+}
+
+func (br *broker) declare(t bus.Topology) error {
+	if err := t.Check(); err != nil {
+		return err
+	}
+	for _, e := range t.Exchanges {
+		if err := br.declareExchange(e); err != nil {
+			return err
+		}
+	}
+	for _, q := range t.Queues {
+		if err := br.declareQueue(q); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (br *broker) declareExchange(want bus.Exchange) error {
+	if have, ok := br.exchanges[want.Name]; ok {
+		return conflict("exchange", want.Name, "type", string(have.kind), string(want.Kind))
+	}
+	if want.Name == "" || want.Kind != bus.Topic && want.Kind != bus.Direct && want.Kind != bus.Fanout {
+		return fmt.Errorf("%w: exchange %q of kind %q; give it a name, and the kind topic, direct or fanout",
+			bus.ErrRefused, want.Name, want.Kind)
+	}
+	br.exchanges[want.Name] = &exchange{kind: want.Kind}
+	return nil
+}
+
+func (br *broker) declareQueue(want bus.Queue) error {
+	q := br.queue(want.Name)
+	if q.declared {
+		for _, arg := range [...]struct{ name, have, want string }{
+			{"x-queue-type", string(q.kind), string(want.Kind)},
+			{"x-message-ttl", ttlText(q.delay), ttlText(want.Delay)},
+			{"x-dead-letter-routing-key", q.target, want.Target},
+		} {
+			if err := conflict("queue", want.Name, arg.name, arg.have, arg.want); err != nil {
+				return err
+			}
+		}
+	} else {
+		q.declared, q.kind, q.delay, q.target = true, want.Kind, want.Delay, want.Target
+		if q.delay > 0 {
+			for i, e := range q.ready {
+				q.ready[i].ends = q.due(e)
+			}
+			q.schedule()
+		}
+	}
+	for _, binding := range want.Bindings {
+		e, err := br.exchange(binding.Exchange)
+		if err != nil {
+			return fmt.Errorf("bind queue %q: %w", want.Name, err)
+		}
+		e.bind(q, binding.Pattern)
+	}
+	return nil
+}
+
+// conflict returns nil if have and want agree.
+func conflict(kind, name, argument, have, want string) error {
+	if have == want {
+		return nil
+	}
+	return &bus.ConflictError{Kind: kind, Name: name, Argument: argument, Have: have, Want: want}
+}
+
+func ttlText(delay time.Duration) string {
+	if delay == 0 {
+		return "none"
+	}
+	return strconv.FormatInt(delay.Milliseconds(), 10)
+}

@@ -1,0 +1,70 @@
+package testbus
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// due returns when an entry that enters this delay queue now will leave it.
+func (q *queue) due(e entry) time.Time {
+	due := time.Now().Add(q.delay)
+	if !e.ends.IsZero() && e.ends.Before(due) {
+		return e.ends
+	}
+	return due
+}
+
+// schedule sets a delay queue's timer for its first message.
+func (q *queue) schedule() {
+	if q.delay == 0 || q.timer != nil || len(q.ready) == 0 {
+		return
+	}
+	var timer *time.Timer
+	timer = time.AfterFunc(time.Until(q.ready[0].ends), func() {
+		q.broker.mu.Lock()
+		defer q.broker.mu.Unlock()
+		if q.timer != timer {
+			return // Wait emptied the queue first
+		}
+		for len(q.ready) > 0 && q.ready[0].ended() {
+			q.release(q.pop())
+		}
+		q.timer = nil
+		q.schedule()
+	})
+	q.timer = timer
+}
+
+func (q *queue) release(e entry) {
+	m := *e.message
+	m.Exchange, m.RoutingKey, m.Expiration = "", q.target, ""
+	q.broker.queue(q.target).push(&m)
+}
+
+// skipDelays releases every delayed message whose target is being consumed,
+// earliest due first, and reports whether there was any.
+func (br *broker) skipDelays() bool {
+	type delayed struct {
+		entry
+		from *queue
+	}
+	var all []delayed
+	for _, q := range br.queues {
+		if target, ok := br.queues[q.target]; q.timer == nil || !ok || len(target.running) == 0 {
+			continue
+		}
+		for _, e := range q.ready {
+			all = append(all, delayed{e, q})
+		}
+		q.timer.Stop()
+		q.ready, q.timer = nil, nil
+	}
+	slices.SortFunc(all, func(a, b delayed) int {
+		return cmp.Or(a.ends.Compare(b.ends), cmp.Compare(a.serial, b.serial))
+	})
+	for _, d := range all {
+		d.from.release(d.entry)
+	}
+	return len(all) > 0
+}

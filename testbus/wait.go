@@ -1,0 +1,85 @@
+package testbus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// Wait returns once the running listeners have nothing left to do. It does not
+// wait out retry delays: when only such messages remain, it releases them,
+// earliest due first. Queues that nobody consumes are left as they are.
+//
+// The error names each message that was parked since the last Wait, and each
+// that [Bus.Dispatch] or [Queue.Enqueue] could not send. If ctx ends first, it
+// also names the busy queues and matches the context's error.
+func (b *Bus) Wait(ctx context.Context) error {
+	br := b.broker
+	br.mu.Lock()
+	defer br.mu.Unlock()
+	for br.anyBusy() || br.skipDelays() {
+		if err := ctx.Err(); err != nil {
+			return errors.Join(fmt.Errorf("testbus: still busy: %s: %w", br.busyQueues(), err), br.takeFaults())
+		}
+		if br.calmer == nil {
+			br.calmer = make(chan struct{})
+		}
+		calmer := br.calmer
+		br.mu.Unlock()
+		select {
+		case <-calmer:
+		case <-ctx.Done():
+		}
+		br.mu.Lock()
+	}
+	return br.takeFaults()
+}
+
+// wake makes every Wait look again.
+func (br *broker) wake() {
+	if br.calmer != nil {
+		close(br.calmer)
+		br.calmer = nil
+	}
+}
+
+// busy need not look at what waits: with a consumer running, a message waits
+// only behind unsettled ones.
+func (q *queue) busy() bool { return len(q.running) > 0 && len(q.unsettled) > 0 }
+
+func (br *broker) anyBusy() bool {
+	for _, q := range br.queues {
+		if q.busy() {
+			return true
+		}
+	}
+	return false
+}
+
+func (br *broker) busyQueues() string {
+	var busy []string
+	for _, q := range br.queues {
+		if q.busy() {
+			busy = append(busy, fmt.Sprintf("queue %q (%d unsettled, %d waiting)", q.name, len(q.unsettled), len(q.ready)))
+		}
+	}
+	slices.Sort(busy)
+	return strings.Join(busy, ", ")
+}
+
+func (br *broker) noteIfParked(moved *bus.Message) {
+	if strings.HasSuffix(moved.RoutingKey, ".error") {
+		reason, _ := moved.Headers.Text(bus.HeaderError)
+		br.faults = append(br.faults, fmt.Errorf("testbus: message %q was parked in %q: %q", moved.Name, moved.RoutingKey, reason))
+	}
+}
+
+func (br *broker) takeFaults() error {
+	err := errors.Join(br.faults...)
+	br.faults = nil
+	return err
+}
