@@ -1,0 +1,44 @@
+// Package bustest holds a driver to the promises of package bus.
+//
+// Call [Run] from the driver's tests. Every driver passes every case.
+//
+// The suite sees a broker only through [bus.Bus], so it cannot cut a connection
+// or kill a process. A driver tests outages and [bus.Delivery.Lethal] itself.
+package bustest
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// Dial returns a new bus, with the given settings, on one and the same broker
+// each time. The suite closes it.
+type Dial func(bus.Settings) bus.Bus
+
+// Run checks each promise in a subtest of its own. It calls newBroker once for
+// each, to get a broker or virtual host that is empty and that nobody else uses.
+func Run(t *testing.T, newBroker func(t *testing.T) Dial) {
+	for _, p := range slices.Concat(lifePromises, topologyPromises, routingPromises,
+		publishPromises, consumePromises, movePromises, callPromises) {
+		t.Run(p.name, func(t *testing.T) {
+			dial := newBroker(t)
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			defer cancel()
+			r := &rig{t: t, ctx: ctx, rule: p.rule, dialer: dial}
+			r.bus = r.dial(bus.Settings{})
+			p.check(r)
+		})
+	}
+}
+
+// patience bounds one case. Only a failing case uses it up.
+const patience = 30 * time.Second
+
+type promise struct {
+	name, rule string
+	check      func(*rig)
+}
