@@ -81,15 +81,23 @@ var callPromises = []promise{
 		r.answer(r.next(c), "in time")
 		r.answered(result, "in time")
 	}},
-	{"CallDeadline", "a call ends at its deadline, and CommandTimeout bounds one that has none", func(r *rig) {
+	{"CallDeadline", "a call ends at its deadline, with an error that matches the context's", func(r *rig) {
 		q := classic("q")
 		r.declare(q)
 		ctx, cancel := context.WithTimeout(r.ctx, 50*time.Millisecond)
 		defer cancel()
 		r.is("Call with a deadline", r.outcome(startCall(ctx, r.bus, request(q, "1"))).err, context.DeadlineExceeded)
+	}},
+	{"CommandTimeout", "CommandTimeout bounds a call that has no other deadline", func(r *rig) {
+		q := classic("q")
+		r.declare(q)
 		hasty := r.dial(bus.Settings{CommandTimeout: 50 * time.Millisecond})
-		result := startCall(context.WithoutCancel(r.ctx), hasty, request(q, "2"))
-		r.is("Call with none", r.outcome(result).err, context.DeadlineExceeded)
+		// A timer, as the call must have no deadline. It fires before the default timeout would.
+		ctx, cancel := context.WithCancel(context.WithoutCancel(r.ctx))
+		defer cancel()
+		defer time.AfterFunc(4*time.Second, cancel).Stop()
+		result := startCall(ctx, hasty, request(q, "1"))
+		r.is("Call with no deadline", r.outcome(result).err, context.DeadlineExceeded)
 	}},
 	{"CallerGone", "Reply is no error if the caller has gone", func(r *rig) {
 		q := classic("q")

@@ -10,6 +10,7 @@ import (
 var consumePromises = []promise{
 	{"ConsumeDeclares", "Consume declares its topology, and its context bounds only that wait", func(r *rig) {
 		q, other := classic("q", "a"), classic("other", "a")
+		r.connect()
 		ctx, cancel := context.WithCancel(r.ctx)
 		c, err := r.bus.Consume(ctx, subscription(q, other))
 		cancel()

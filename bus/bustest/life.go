@@ -26,6 +26,13 @@ var lifePromises = []promise{
 		r.is("Call", err, bus.ErrNoRoute)
 		r.ok("Reply", r.dial(bus.Settings{}).Reply(r.ctx, "absent", bus.Message{}))
 	}},
+	{"BindWithoutConnect", "the other methods connect by themselves, so the bus's exchange exists for them", func(r *rig) {
+		r.ok("Declare", r.bus.Declare(r.ctx, subscription(classic("declared", "a")).Topology))
+		q := classic("consumed")
+		q.Bindings = []bus.Binding{{Exchange: "own", Pattern: "a"}}
+		_, err := r.dial(bus.Settings{Exchange: bus.Exchange{Name: "own"}}).Consume(r.ctx, subscription(q))
+		r.ok("Consume", err)
+	}},
 	{"EndedContext", "every method returns soon after its context ends, with an error that matches the context's", func(r *rig) {
 		ctx, cancel := context.WithCancel(r.ctx)
 		cancel()
@@ -35,7 +42,7 @@ var lifePromises = []promise{
 		r.ok("Connect with a live context", r.bus.Connect(r.ctx))
 	}},
 	{"Closed", "after Close, calls fail with ErrClosed and Health is not nil; closing twice is harmless", func(r *rig) {
-		r.ok("Connect", r.bus.Connect(r.ctx))
+		r.connect()
 		for _, b := range []bus.Bus{r.bus, r.dial(bus.Settings{})} {
 			r.ok("Close", b.Close())
 			r.ok("Close again", b.Close())

@@ -81,8 +81,16 @@ func (r *rig) dial(s bus.Settings) bus.Bus {
 	return b
 }
 
+// connect comes first in most cases, so that a driver that cannot do without it
+// fails only the cases about that.
+func (r *rig) connect() {
+	r.t.Helper()
+	r.ok("Connect", r.bus.Connect(r.ctx))
+}
+
 func (r *rig) declare(queues ...bus.Queue) {
 	r.t.Helper()
+	r.connect()
 	r.ok("Declare", r.bus.Declare(r.ctx, bus.Topology{Queues: queues}))
 }
 
@@ -99,6 +107,7 @@ func (r *rig) consume(queues ...bus.Queue) bus.Consumer {
 
 func (r *rig) subscribe(workers, prefetch int, queues ...bus.Queue) bus.Consumer {
 	r.t.Helper()
+	r.connect()
 	s := subscription(queues...)
 	s.Workers, s.Prefetch = workers, prefetch
 	c, err := r.bus.Consume(r.ctx, s)

@@ -37,6 +37,7 @@ var topologyPromises = []promise{
 		r.declare(q, delayed(q, time.Second))
 	}},
 	{"ExchangeConflict", conflictRule, func(r *rig) {
+		r.connect()
 		other := bus.Exchange{Name: events, Kind: bus.Direct}
 		want := bus.ConflictError{Kind: "exchange", Name: events, Argument: "type", Have: "topic", Want: "direct"}
 		r.conflicts("Declare", r.bus.Declare(r.ctx, bus.Topology{Exchanges: []bus.Exchange{other}}), want)
