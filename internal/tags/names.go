@@ -3,7 +3,6 @@ package tags
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -39,9 +38,8 @@ type Key string
 
 func (k *Key) set(text string) *fault {
 	*k = Key(text)
-	words := strings.Split(text, ".")
 	switch {
-	case slices.Contains(words, "*") || slices.Contains(words, "#"):
+	case strings.ContainsAny(text, "*#"):
 		return &fault{
 			fmt.Sprintf("%q has a wildcard, but an event is sent under one exact key", text),
 			"put the pattern on the listener's Topic marker; for a key that varies, add a RoutingKey() string method",
@@ -52,11 +50,7 @@ func (k *Key) set(text string) *fault {
 			"keep one key; lists belong on the listener's Topic marker",
 		}
 	}
-	if f := topicFault(topic.CheckKey(text)); f != nil {
-		return f
-	}
-	// A listener binds to this key by default, so it has to be a pattern too.
-	return topicFault(topic.CheckPattern(text))
+	return topicFault(topic.CheckKey(text))
 }
 
 // Patterns are the routing keys that a handler subscribes to.
