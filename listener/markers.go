@@ -30,7 +30,7 @@ import "github.com/nijn/nijn/internal/routes"
 //
 // If it names a queue that the listener's commands use, it gives that queue's
 // settings. If it names none, it may carry only scope.
-type Queue struct{ queue }
+type Queue struct{ queue } //nolint:unused // read by reflection
 
 // Topic subscribes the listener's [Queue] to the event E. Its handler is the one
 // exported method that takes an E or *E:
@@ -40,7 +40,7 @@ type Queue struct{ queue }
 // The context and the error may be left out. The tag topic lists patterns, with
 // commas, and defaults to E's own topic. The tag method names the handler if
 // several methods take an E. Topic[bus.Message] gets messages undecoded.
-type Topic[E any] struct{ topic[E] }
+type Topic[E any] struct{ topic[E] } //nolint:unused // read by reflection
 
 // Command answers the command C, whose result is R. Its handler is the one
 // exported method that takes a C or *C:
@@ -50,9 +50,11 @@ type Topic[E any] struct{ topic[E] }
 // The context and the error may be left out, and so may an R that is struct{}.
 // The tags queue and name override C's own. It also takes method, as [Topic]
 // does, and concurrency, prefetch, kind and scope, as [Queue] does.
-type Command[C any] struct{ command[C] }
+type Command[C any] struct{ command[C] } //nolint:unused // read by reflection
 
 // Under these names the markers have no exported field.
+//
+//nolint:unused // read by reflection
 type (
 	queue          = routes.QueueMarker
 	topic[E any]   = routes.TopicMarker[E]
