@@ -1,0 +1,82 @@
+package rabbitmq
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// ackDelay is the longest that an ack waits for others to share its frame.
+const ackDelay = 2 * time.Millisecond
+
+// acks gathers the acknowledgements of one channel. The finished messages
+// before the first unfinished one take a single frame; the others, one each.
+type acks struct {
+	send  func(tag uint64, multiple bool) error
+	batch int // how many are worth sending at once
+
+	mu       sync.Mutex
+	finished []uint64 // not yet sent
+	open     []uint64 // the tags up to highest that were not finished at the last flush, ascending
+	highest  uint64
+	timer    *time.Timer
+	sentAt   time.Time
+}
+
+func newAcks(send func(tag uint64, multiple bool) error, batch int) *acks {
+	return &acks{send: send, batch: batch}
+}
+
+func (a *acks) add(tag uint64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.finished = append(a.finished, tag)
+	switch {
+	case len(a.finished) >= a.batch:
+		a.flushLocked()
+	case len(a.finished) > 1:
+	case a.timer == nil:
+		a.timer = time.AfterFunc(ackDelay, func() { a.flush() })
+	default:
+		a.timer.Reset(ackDelay)
+	}
+}
+
+// flush sends all that has gathered, and returns when an ack was last sent.
+func (a *acks) flush() time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.flushLocked()
+	return a.sentAt
+}
+
+func (a *acks) flushLocked() {
+	done := a.finished
+	if len(done) == 0 {
+		return
+	}
+	slices.Sort(done)
+	for a.highest < done[len(done)-1] {
+		a.highest++
+		a.open = append(a.open, a.highest)
+	}
+	prefix := 0
+	for prefix < len(done) && done[prefix] == a.open[prefix] {
+		prefix++
+	}
+	// Sending fails only on a closed channel, whose messages the broker has taken back.
+	if prefix > 0 {
+		_ = a.send(done[prefix-1], prefix > 1)
+	}
+	for _, tag := range done[prefix:] {
+		_ = a.send(tag, false)
+	}
+	a.open = slices.DeleteFunc(a.open, func(tag uint64) bool {
+		sent := len(done) > 0 && done[0] == tag
+		if sent {
+			done = done[1:]
+		}
+		return sent
+	})
+	a.finished, a.sentAt = a.finished[:0], time.Now()
+}

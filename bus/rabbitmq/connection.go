@@ -1,0 +1,129 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// closeTimeout is how long a goodbye to the broker may take.
+const closeTimeout = time.Second
+
+// connection is one AMQP connection, from dial to loss.
+type connection struct {
+	amqp    *amqp.Connection
+	socket  *socket
+	address address
+	alarm   atomic.Pointer[alarm]
+	lost    chan *amqp.Error
+	blocked chan amqp.Blocking
+}
+
+// alarm is a spell in which the broker reads nothing from publishers.
+type alarm struct {
+	reason string
+	over   chan struct{}
+}
+
+func (a *alarm) Error() string { return fmt.Sprintf("the broker blocks publishers (%s)", a.reason) }
+
+func newConnection(conn *amqp.Connection, sock *socket, a address) *connection {
+	return &connection{
+		amqp: conn, socket: sock, address: a,
+		lost:    conn.NotifyClose(make(chan *amqp.Error, 1)),
+		blocked: conn.NotifyBlocked(make(chan amqp.Blocking, 4)),
+	}
+}
+
+// watch follows the broker's alarms until the connection or ctx ends, and says why it did.
+func (c *connection) watch(ctx context.Context, log *slog.Logger) error {
+	defer c.setAlarm(nil)
+	for blocked := c.blocked; ; {
+		select {
+		case notice, ok := <-blocked:
+			switch {
+			case !ok:
+				blocked = nil
+			case notice.Active:
+				log.Warn("RabbitMQ blocks publishers", "reason", notice.Reason)
+				c.setAlarm(&alarm{notice.Reason, make(chan struct{})})
+			default:
+				log.Info("RabbitMQ takes publishers again")
+				c.setAlarm(nil)
+			}
+		case reason := <-c.lost:
+			if reason == nil {
+				reason = amqp.ErrClosed
+			}
+			return fmt.Errorf("lost the connection to RabbitMQ at %s: %w", c.address, reason)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (c *connection) setAlarm(a *alarm) {
+	if old := c.alarm.Swap(a); old != nil {
+		close(old.over)
+	}
+}
+
+// admit waits until a message may be written. Holding one back during an alarm
+// keeps its outcome known.
+func (c *connection) admit(ctx context.Context) error {
+	for a := c.alarm.Load(); a != nil; a = c.alarm.Load() {
+		select {
+		case <-a.over:
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", a, ctx.Err())
+		}
+	}
+	return c.socket.waitForRoom(ctx)
+}
+
+func (c *connection) gone() bool { return c.amqp.IsClosed() || c.socket.failure() != nil }
+
+func (c *connection) close() {
+	cut := time.AfterFunc(closeTimeout, func() { _ = c.socket.Close() })
+	defer cut.Stop()
+	_ = c.amqp.Close() // either way the connection is gone
+	_ = c.socket.Close()
+}
+
+// channel is an AMQP channel that remembers why it closed.
+type channel struct {
+	*amqp.Channel
+	conn *connection
+	// reason waits until the channel has closed.
+	reason func() *amqp.Error
+}
+
+func (c *connection) openChannel() (*channel, error) {
+	ch, err := c.amqp.Channel()
+	if err != nil {
+		return nil, err
+	}
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	return &channel{Channel: ch, conn: c, reason: sync.OnceValue(func() *amqp.Error {
+		if reason := <-closed; reason != nil {
+			return reason
+		}
+		return amqp.ErrClosed
+	})}, nil
+}
+
+// objection returns the broker's reason if err says that it closed one channel
+// over something that was asked there. Any other error is part of an outage.
+func objection(err error) *amqp.Error {
+	var e *amqp.Error
+	if errors.As(err, &e) && e.Server && e.Code >= amqp.AccessRefused && e.Code <= amqp.PreconditionFailed {
+		return e
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// consumer keeps one queue consumed, through one session after another.
+type consumer struct {
+	bus   *Bus
+	sub   bus.Subscription
+	queue bus.Queue
+	log   *slog.Logger
+	out   chan *bus.Delivery
+
+	fault   atomic.Pointer[error] // why there is no session
+	session atomic.Pointer[session]
+
+	// The three steps of leaving: take no more, settle up, stop trying to.
+	taking, holding, trying             context.Context
+	stopTaking, stopHolding, stopTrying context.CancelFunc
+	sessions                            sync.WaitGroup
+	done                                chan struct{}
+}
+
+// Consume implements [bus.Bus].
+func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, error) {
+	queue, ok := sub.Topology.Queue(sub.Queue)
+	if !ok {
+		return nil, fmt.Errorf("consume queue %q: it is not in the subscription's topology", sub.Queue)
+	}
+	if err := sub.Topology.Check(); err != nil {
+		return nil, err
+	}
+	sub.Workers = max(sub.Workers, 1)
+	if sub.Prefetch == 0 {
+		sub.Prefetch = min(max(2*sub.Workers, 256), 65535)
+	}
+	c := &consumer{
+		bus: b, sub: sub, queue: queue, log: b.log.With("queue", sub.Queue),
+		out: make(chan *bus.Delivery, sub.Prefetch), done: make(chan struct{}),
+	}
+	c.trying, c.stopTrying = context.WithCancel(b.life)
+	c.holding, c.stopHolding = context.WithCancel(c.trying)
+	c.taking, c.stopTaking = context.WithCancel(c.holding)
+
+	var first *session
+	err := b.insist(ctx, func(conn *connection) (err error) {
+		first, err = c.attach(ctx, conn)
+		return err
+	})
+	if err != nil {
+		c.stopTrying()
+		return nil, err
+	}
+	b.mu.Lock()
+	b.consumers[c] = struct{}{}
+	b.mu.Unlock()
+	b.tending.Do(func() { b.spawn(b.tend) })
+	if !b.spawn(func() { c.run(first) }) {
+		return nil, bus.ErrClosed
+	}
+	return c, nil
+}
+
+func (c *consumer) run(s *session) {
+	defer close(c.done)
+	for pace := newPacer(); s != nil; {
+		began := time.Now()
+		err := s.pump()
+		c.sessions.Go(s.retire)
+		if c.taking.Err() != nil {
+			break
+		}
+		pace.recovered(began)
+		s = c.reattach(err, pace)
+	}
+	close(c.out)
+	c.sessions.Wait()
+}
+
+// reattach tries until it has a session, or the consumer is stopped.
+func (c *consumer) reattach(cause error, pace *pacer) *session {
+	for {
+		c.setFault(cause)
+		if pace.remind() {
+			c.log.Warn("not consuming; trying again", "cause", cause.Error())
+		}
+		if !pace.wait(c.taking) {
+			return nil
+		}
+		conn, err := c.bus.receiving.get(c.taking)
+		if err != nil {
+			return nil
+		}
+		// A call that the broker never answers keeps its channel, so we do not
+		// give up on it and pile up more. We say what it means.
+		hung := time.AfterFunc(hungAfter, func() {
+			c.setFault(errHung)
+			c.log.Error("not consuming", "cause", errHung.Error())
+		})
+		s, err := c.attach(c.taking, conn)
+		hung.Stop()
+		if err == nil {
+			c.log.Info("consuming again")
+			return s
+		}
+		if c.taking.Err() != nil {
+			return nil
+		}
+		cause = err
+	}
+}
+
+const hungAfter = 10 * time.Second
+
+var errHung = errors.New("the broker does not answer for this queue; if it has a majority of its nodes, " +
+	"the queue was lost in a crash just after it was made: delete it, and it is declared again")
+
+func (c *consumer) setFault(err error) {
+	c.fault.Store(&err)
+	c.session.Store(nil)
+}
+
+func (c *consumer) Deliveries() <-chan *bus.Delivery { return c.out }
+
+func (c *consumer) Health() error {
+	if c.taking.Err() != nil {
+		return fmt.Errorf("the consumer has stopped: %w", bus.ErrClosed)
+	}
+	s := c.session.Load()
+	switch {
+	case s == nil:
+		return *c.fault.Load()
+	case s.ch.IsClosed():
+		return s.ch.reason()
+	}
+	return s.mover.health()
+}
+
+func (c *consumer) Stop() { c.stopTaking() }
+
+func (c *consumer) Close(ctx context.Context) error {
+	c.bus.mu.Lock()
+	delete(c.bus.consumers, c)
+	c.bus.mu.Unlock()
+
+	c.stopHolding()
+	defer c.stopTrying()
+	select {
+	case <-c.done:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("close the consumer of queue %q: %w; the broker delivers again what is unsettled", c.sub.Queue, ctx.Err())
+	}
+}

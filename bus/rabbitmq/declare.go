@@ -1,0 +1,200 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// Declare implements [bus.Bus].
+func (b *Bus) Declare(ctx context.Context, t bus.Topology) error {
+	if err := t.Check(); err != nil {
+		return err
+	}
+	return b.insist(ctx, func(conn *connection) error {
+		return b.await(ctx, func() error { return conn.declare(t) })
+	})
+}
+
+// insist runs f on the consuming connection, and again if that is lost meanwhile.
+func (b *Bus) insist(ctx context.Context, f func(*connection) error) error {
+	for pace := newPacer(); ; {
+		conn, err := b.receiving.get(ctx)
+		if err != nil {
+			return unsent(err)
+		}
+		if err = f(conn); err == nil || !conn.gone() {
+			return err
+		}
+		if !pace.wait(ctx) {
+			return unsent(fmt.Errorf("%w; gave up waiting: %w", err, ctx.Err()))
+		}
+	}
+}
+
+// declare works on channels of its own, since the broker closes one at each objection.
+func (c *connection) declare(t bus.Topology) error {
+	d := declarer{conn: c}
+	defer d.close()
+	for _, e := range t.Exchanges {
+		if err := d.exchange(e); err != nil {
+			return err
+		}
+	}
+	for _, q := range t.Queues {
+		if err := d.queue(q); err != nil {
+			return err
+		}
+	}
+	// Bindings come last, so that no message arrives before it can be retried or parked.
+	for _, q := range t.Queues {
+		for _, binding := range q.Bindings {
+			err := d.ask("queue", q.Name, func(ch *channel) error {
+				return ch.QueueBind(q.Name, binding.Pattern, binding.Exchange, false, nil)
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type declarer struct {
+	conn *connection
+	ch   *channel
+}
+
+func (d *declarer) close() {
+	if d.ch != nil {
+		_ = d.ch.Close() // everything on it has been answered
+	}
+}
+
+func (d *declarer) exchange(e bus.Exchange) error {
+	err := d.ask("exchange", e.Name, func(ch *channel) error {
+		return ch.ExchangeDeclare(e.Name, string(e.Kind), true, false, false, false, nil)
+	})
+	// A user may be allowed to use an exchange that only others may configure.
+	if o := objection(err); o != nil && o.Code == amqp.AccessRefused {
+		if d.ask("exchange", e.Name, func(ch *channel) error {
+			return ch.ExchangeDeclarePassive(e.Name, string(e.Kind), true, false, false, false, nil)
+		}) == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+// RabbitMQ 4 deletes a message after 20 deliveries unless the limit is -1.
+// RabbitMQ 3 refuses that value, so a queue made there gets a limit out of
+// reach, and keeps it when the broker is upgraded.
+const (
+	deliveryLimit = "x-delivery-limit"
+	noLimit       = -1
+	noLimitOn3    = math.MaxInt32
+)
+
+func (d *declarer) queue(q bus.Queue) error {
+	args := queueArguments(q)
+	declare := func(ch *channel) error {
+		_, err := ch.QueueDeclare(q.Name, true, false, false, false, args)
+		return err
+	}
+	if q.Kind != bus.Quorum {
+		return d.ask("queue", q.Name, declare)
+	}
+	if version, _ := d.conn.amqp.Properties["version"].(string); !strings.HasPrefix(version, "3.") {
+		args[deliveryLimit] = int64(noLimit)
+		err := d.ask("queue", q.Name, declare)
+		var conflict *bus.ConflictError
+		if !errors.As(err, &conflict) || conflict.Argument != deliveryLimit {
+			return err
+		}
+		if conflict.Have != strconv.Itoa(noLimitOn3) {
+			return d.conflictOfKind(q, conflict)
+		}
+	}
+	args[deliveryLimit] = int64(noLimitOn3)
+	err := d.ask("queue", q.Name, declare)
+	if conflict := (*bus.ConflictError)(nil); errors.As(err, &conflict) && conflict.Argument == deliveryLimit {
+		return d.conflictOfKind(q, conflict)
+	}
+	return err
+}
+
+// conflictOfKind looks behind a conflict over the delivery limit. The broker
+// names only the first difference, and the queue's type is the more telling one.
+func (d *declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
+	err := d.ask("queue", q.Name, func(ch *channel) error {
+		_, err := ch.QueueDeclare(q.Name, true, false, false, false, queueArguments(q))
+		return err
+	})
+	if other := (*bus.ConflictError)(nil); errors.As(err, &other) && other.Argument != deliveryLimit {
+		return other
+	}
+	return first
+}
+
+func queueArguments(q bus.Queue) amqp.Table {
+	args := amqp.Table{"x-queue-type": string(q.Kind)}
+	if q.Delay > 0 {
+		args["x-message-ttl"] = int64(q.Delay / time.Millisecond)
+		args["x-dead-letter-exchange"] = ""
+		args["x-dead-letter-routing-key"] = q.Target
+		if q.Kind == bus.Quorum {
+			// Without both of these, a message can be lost on its way back.
+			args["x-dead-letter-strategy"] = "at-least-once"
+			args["x-overflow"] = "reject-publish"
+		}
+	}
+	return args
+}
+
+func (d *declarer) ask(kind, name string, request func(*channel) error) (err error) {
+	if d.ch == nil || d.ch.IsClosed() {
+		if d.ch, err = d.conn.openChannel(); err != nil {
+			return fmt.Errorf("declare %s %q: %w", kind, name, err)
+		}
+	}
+	if err = request(d.ch); err == nil {
+		return nil
+	}
+	o := objection(err)
+	if o == nil {
+		return fmt.Errorf("declare %s %q: %w", kind, name, err)
+	}
+	if conflict := parseConflict(kind, name, o.Reason); conflict != nil {
+		return conflict
+	}
+	return fmt.Errorf("declare %s %q: %w: %w", kind, name, bus.ErrRefused, o)
+}
+
+var (
+	inequivalent = regexp.MustCompile(`(?s)inequivalent arg '([^']+)' for .*: received (.*) but current is (.*)`)
+	quotedValue  = regexp.MustCompile(`'(.*?)'(?: of type|$)`)
+)
+
+// parseConflict reads the broker's text, which is all that it gives.
+func parseConflict(kind, name, reason string) *bus.ConflictError {
+	m := inequivalent.FindStringSubmatch(reason)
+	if m == nil {
+		return nil
+	}
+	value := func(text string) string {
+		if quoted := quotedValue.FindStringSubmatch(text); quoted != nil {
+			return quoted[1]
+		}
+		return text
+	}
+	return &bus.ConflictError{Kind: kind, Name: name, Argument: m[1], Want: value(m[2]), Have: value(m[3])}
+}

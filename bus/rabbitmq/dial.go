@@ -1,0 +1,110 @@
+package rabbitmq
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	// dialTimeout covers TCP, TLS and the AMQP handshake with one node.
+	dialTimeout = 5 * time.Second
+	frameSize   = 128 << 10
+)
+
+// refusal is a failure to connect that trying again will not mend.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// dial opens a connection, which the broker lists under the program's name and role.
+func (b *Bus) dial(ctx context.Context, a address, role string) (*connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", a.String())
+	if err != nil {
+		return nil, a.explain(err)
+	}
+	sock := newSocket(raw, a.secure(raw))
+	if !b.spawn(sock.flush) {
+		return nil, errors.Join(ctx.Err(), sock.Close())
+	}
+	defer context.AfterFunc(ctx, func() { _ = sock.Close() })()
+
+	properties := amqp.NewConnectionProperties()
+	properties.SetClientConnectionName(fmt.Sprintf("%s (nijn, %s)", filepath.Base(os.Args[0]), role))
+	conn, err := amqp.Open(sock, amqp.Config{
+		SASL:       []amqp.Authentication{&login{a.auth(), properties}},
+		Vhost:      a.uri.Vhost,
+		Heartbeat:  a.heartbeat,
+		FrameSize:  frameSize,
+		Locale:     "en_US",
+		Properties: properties,
+	})
+	if err != nil {
+		_ = sock.Close()
+		var closed *amqp.Error
+		switch {
+		case errors.As(err, &closed) && closed.Server:
+		case ctx.Err() != nil:
+			err = errors.New("it accepts connections but does not answer in AMQP; check the port")
+		case sock.failure() != nil:
+			// The client blames the password for any break in the handshake.
+			err = fmt.Errorf("the handshake broke off: %w", sock.failure())
+		}
+		return nil, a.explain(err)
+	}
+	sock.expectEvery(conn.Config.Heartbeat * 3 / 2)
+	return newConnection(conn, sock, a), nil
+}
+
+func (a address) secure(raw net.Conn) net.Conn {
+	if a.uri.Scheme != "amqps" {
+		return raw
+	}
+	return tls.Client(raw, &tls.Config{ServerName: a.uri.Host})
+}
+
+func (a address) auth() amqp.Authentication { return a.uri.PlainAuth() }
+
+// explain names the node and, where a setting is at fault, the fix.
+func (a address) explain(err error) error {
+	var closed *amqp.Error
+	var certificate *tls.CertificateVerificationError
+	switch {
+	case errors.As(err, &certificate):
+		return refusal{fmt.Errorf("RabbitMQ at %s: %w", a, certificate)}
+	case !errors.As(err, &closed) || !closed.Server:
+	case closed.Code == amqp.AccessRefused:
+		return refusal{fmt.Errorf("RabbitMQ at %s refused the login of user %q; check the user name and password "+
+			"(guest may log in from localhost only)", a, a.uri.Username)}
+	case closed.Code == amqp.NotAllowed && !strings.Contains(closed.Reason, "limit"):
+		return refusal{fmt.Errorf("RabbitMQ at %s refused vhost %q (%q); check that it exists and that user %q may use it",
+			a, a.uri.Vhost, closed.Reason, a.uri.Username)}
+	}
+	return fmt.Errorf("RabbitMQ at %s: %w", a, err)
+}
+
+// login asks the broker to say so when it refuses a login. Otherwise it hangs
+// up after 3 s, which looks like an outage. The client overwrites the
+// capabilities in its Config, so they are amended as it builds its answer.
+type login struct {
+	amqp.Authentication
+	properties amqp.Table
+}
+
+func (l *login) Response() string {
+	if capabilities, ok := l.properties["capabilities"].(amqp.Table); ok {
+		capabilities["authentication_failure_close"] = true
+	}
+	return l.Authentication.Response()
+}

@@ -1,0 +1,111 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// mover stores the copies that Move asks for, and acknowledges each original
+// once its copy is confirmed. It works beside the handlers, so that a failure
+// costs them no wait, even while the broker blocks publishers.
+type mover struct {
+	session *session
+
+	mu     sync.Mutex
+	tags   []uint64
+	copies []bus.Message
+	busy   chan struct{} // set while the goroutine runs; closed as it ends
+	fault  error
+}
+
+func (m *mover) add(tag uint64, moved bus.Message) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tags, m.copies = append(m.tags, tag), append(m.copies, moved)
+	if m.busy == nil && m.session.bus.spawn(m.run) {
+		m.busy = make(chan struct{})
+	}
+}
+
+func (m *mover) run() {
+	s, pace := m.session, newPacer()
+	var tags []uint64
+	var copies []bus.Message
+	var fault error
+	for {
+		m.mu.Lock()
+		tags, copies = append(tags, m.tags...), append(copies, m.copies...)
+		m.tags, m.copies, m.fault = nil, nil, fault
+		if len(tags) == 0 || s.alive.Err() != nil {
+			close(m.busy)
+			m.busy = nil
+			m.mu.Unlock()
+			return
+		}
+		m.mu.Unlock()
+
+		if tags, copies, fault = m.attempt(tags, copies); fault != nil && s.alive.Err() == nil {
+			if pace.remind() {
+				s.log.Warn("cannot move a message yet; it stays in its queue", "cause", fault.Error())
+			}
+			pace.wait(s.alive)
+		}
+	}
+}
+
+// attempt returns the moves that are still to be made, and why.
+func (m *mover) attempt(tags []uint64, copies []bus.Message) ([]uint64, []bus.Message, error) {
+	s := m.session
+	ctx, cancel := context.WithTimeout(s.alive, s.bus.settings.PublishTimeout)
+	defer cancel()
+
+	shipment := newShipment(copies)
+	err := shipment.result(s.bus.ship(ctx, shipment))
+	if errors.Is(err, bus.ErrNoRoute) {
+		err = errors.Join(err, s.bus.Declare(ctx, s.sub.Topology))
+	}
+	left := 0
+	for i, p := range shipment.parcels {
+		if p.fate == stored {
+			s.acknowledge(tags[i])
+		} else {
+			tags[left], copies[left] = tags[i], copies[i]
+			left++
+		}
+	}
+	if left == 0 {
+		return nil, nil, nil
+	}
+	return tags[:left], copies[:left], fmt.Errorf("store a message in queue %q: %w", copies[0].RoutingKey, err)
+}
+
+// finish waits for the moves under way, unless an alarm makes that hopeless.
+func (m *mover) finish() {
+	for {
+		m.mu.Lock()
+		busy := m.busy
+		m.mu.Unlock()
+		if busy == nil {
+			return
+		}
+		ctx, cancel := context.WithTimeout(m.session.alive, closeTimeout)
+		select {
+		case <-busy:
+		case <-ctx.Done():
+		}
+		cancel()
+		if m.session.alive.Err() != nil || m.session.bus.Health() != nil || m.health() != nil {
+			return
+		}
+	}
+}
+
+func (m *mover) health() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.fault
+}

@@ -1,0 +1,159 @@
+package rabbitmq
+
+import (
+	"context"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// When a process dies, the broker returns all that it had fetched, and cannot
+// say which message was the cause. So a returned message is not run at once.
+// It moves to the quarantine queue, with a count, and is fetched from there
+// only when a worker is free: if it returns again, it was running.
+const (
+	headerReturns = "nijn-returns"
+	// After this many returns a message runs with no other beside it.
+	aloneAfter = 2
+	// After this many, it has been alone in two dying processes.
+	lethalAfter = 4
+
+	reviewSoon = 20 * time.Millisecond
+	// reviewEvery finds what an instance that never came back has left.
+	reviewEvery = 5 * time.Second
+
+	// quarantineTimeout is how long consuming waits for a broker that takes no publishes.
+	quarantineTimeout = 2 * time.Second
+	// solitaryPatience keeps one slow suspect from holding up other queues.
+	solitaryPatience = 5 * time.Second
+)
+
+// quarantineRun moves a returned delivery, and those right behind it.
+func (s *session) quarantineRun(first *amqp.Delivery) {
+	run := []*delivery{s.newDelivery(first)}
+	for {
+		select {
+		case d, ok := <-s.incoming:
+			if ok && d.Redelivered {
+				run = append(run, s.newDelivery(&d))
+				continue
+			}
+			s.quarantine(run, 1)
+			if ok {
+				s.offerAfterSuspects(&d)
+			}
+		case <-time.After(time.Millisecond):
+			s.quarantine(run, 1)
+		}
+		return
+	}
+}
+
+// quarantine moves deliveries. One that cannot be moved is run as it is,
+// because consuming is what ends an alarm.
+func (s *session) quarantine(run []*delivery, returns int64) {
+	var moving []*delivery
+	var copies []bus.Message
+	for _, d := range run {
+		moved, err := d.Forward(s.queue.Quarantine, bus.Headers{headerReturns: returns})
+		if err != nil {
+			d.Lethal = returns > 1 // with no room for a count, a second return has to decide
+			if moved, _ = d.Forward(s.queue.Quarantine, nil); d.Lethal {
+				s.offer(d)
+				continue
+			}
+		}
+		moving, copies = append(moving, d), append(copies, moved)
+	}
+
+	shipment := newShipment(copies)
+	if conn, _ := s.bus.sending.now(); conn == nil || conn.alarm.Load() == nil {
+		ctx, cancel := context.WithTimeout(s.alive, quarantineTimeout)
+		_ = s.bus.ship(ctx, shipment) // the parcels say what became of each
+		cancel()
+	}
+	for i, d := range moving {
+		if shipment.parcels[i].fate == stored {
+			s.acks.add(d.tag)
+			s.suspects = true
+		} else if s.alive.Err() == nil {
+			s.offer(d)
+		}
+	}
+}
+
+// offerAfterSuspects keeps the queue's order: what is in quarantine came first.
+func (s *session) offerAfterSuspects(d *amqp.Delivery) {
+	if s.suspects {
+		s.drainQuarantine()
+	}
+	if !s.suspects {
+		s.offer(s.newDelivery(d))
+	}
+}
+
+func (s *session) reviewQuarantine() {
+	if s.queue.Quarantine == "" || s.taking.Err() != nil {
+		return
+	}
+	s.suspects = s.suspects || s.countSuspects() > 0
+	s.drainQuarantine()
+}
+
+func (s *session) countSuspects() int {
+	// A failure closes the channel, and the next session declares the queue.
+	q, _ := s.ch.QueueDeclarePassive(s.queue.Quarantine, true, false, false, false, nil)
+	return q.Messages
+}
+
+// drainQuarantine offers the suspects, until none is left or the session ends.
+func (s *session) drainQuarantine() {
+	for s.suspects && s.waitBelow(s.taking, s.sub.Workers) && s.offerSuspect() {
+	}
+}
+
+func (s *session) offerSuspect() bool {
+	// The turn is taken before the message, which must not be in hand while
+	// another queue's suspect runs.
+	select {
+	case s.bus.solitary <- struct{}{}:
+		defer func() { <-s.bus.solitary }()
+	case <-time.After(solitaryPatience):
+	case <-s.taking.Done():
+		return false
+	}
+	// The answer to Get also shows that the broker has the acks before it.
+	s.acks.flush()
+	got, ok, err := s.ch.Get(s.queue.Quarantine, false)
+	if !ok {
+		s.suspects = err != nil
+		return false
+	}
+
+	d := s.newDelivery(&got)
+	returns, _ := d.Headers.Int(headerReturns)
+	returns = min(max(returns, 1), lethalAfter)
+	delete(d.Headers, headerReturns)
+	switch {
+	case got.Redelivered:
+		s.quarantine([]*delivery{d}, returns+1)
+	case returns < aloneAfter || returns >= lethalAfter:
+		d.Lethal = returns >= lethalAfter
+		s.offer(d)
+	case s.waitBelow(s.taking, 1):
+		s.confirmAcks()
+		s.offer(d)
+		s.waitBelow(s.taking, 1)
+		s.confirmAcks()
+	}
+	return true
+}
+
+// confirmAcks returns once the broker has read the acks made so far, so that
+// the next death is not counted against a message that has finished.
+func (s *session) confirmAcks() {
+	s.acks.flush()
+	s.countSuspects() // only the round trip matters
+}

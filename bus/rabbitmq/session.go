@@ -1,0 +1,192 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/bus"
+)
+
+const (
+	consumerTag = "nijn"
+	// ackPause lets the last acks reach a busy quorum queue. Closing the
+	// channel right behind them makes the broker forget them.
+	ackPause = 100 * time.Millisecond
+)
+
+// session is a consumer's time on one channel. Delivery tags mean something
+// only there, so each delivery is settled through its own session.
+type session struct {
+	*consumer
+	ch       *channel
+	incoming <-chan amqp.Delivery
+	acks     *acks
+	mover    mover
+
+	alive context.Context // ends when the channel has closed
+	gone  context.CancelFunc
+
+	inHand  atomic.Int64  // offered, and not yet acknowledged
+	settled chan struct{} // signalled when inHand falls
+
+	suspects bool // the quarantine may hold messages
+}
+
+// attach declares the topology and starts a session.
+func (c *consumer) attach(ctx context.Context, conn *connection) (*session, error) {
+	s := &session{consumer: c, settled: make(chan struct{}, 1)}
+	s.mover.session = s
+	s.alive, s.gone = context.WithCancel(c.trying)
+	if err := c.bus.await(ctx, func() error { return s.open(conn) }); err != nil {
+		s.gone()
+		return nil, fmt.Errorf("consume queue %q: %w", c.sub.Queue, err)
+	}
+	c.session.Store(s)
+	return s, nil
+}
+
+func (s *session) open(conn *connection) (err error) {
+	if err := conn.declare(s.sub.Topology); err != nil {
+		return err
+	}
+	if s.ch, err = conn.openChannel(); err != nil {
+		return err
+	}
+	s.acks = newAcks(s.ch.Ack, max(1, (s.sub.Prefetch-s.sub.Workers)/4))
+	s.bus.spawn(func() { _ = s.ch.reason(); s.gone() })
+	s.suspects = s.queue.Quarantine != "" && s.countSuspects() > 0
+	if err = s.ch.Qos(s.sub.Prefetch, 0, false); err == nil {
+		s.incoming, err = s.ch.Consume(s.sub.Queue, consumerTag, false, false, false, false, nil)
+	}
+	context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
+	return err
+}
+
+// pump passes deliveries on until there will be no more, and says why.
+func (s *session) pump() error {
+	stop := s.taking.Done()
+	review := time.NewTimer(reviewEvery)
+	if s.suspects {
+		review.Reset(reviewSoon)
+	}
+	defer review.Stop()
+	for {
+		select {
+		case d, ok := <-s.incoming:
+			switch {
+			case !ok:
+				return s.ended()
+			case d.Redelivered && s.queue.Quarantine != "":
+				s.quarantineRun(&d)
+				review.Reset(reviewSoon)
+			default:
+				s.offerAfterSuspects(&d)
+			}
+		case <-review.C:
+			s.reviewQuarantine()
+			review.Reset(reviewEvery)
+		case <-stop:
+			stop = nil
+			// This closes incoming, behind what was fetched. So does a failure.
+			_ = s.ch.Cancel(consumerTag, false)
+		}
+	}
+}
+
+// ended explains why incoming has closed.
+func (s *session) ended() error {
+	if !s.ch.IsClosed() {
+		return errors.New("the broker cancelled the consumer, as it does when a queue is deleted")
+	}
+	// The broker has taken back what was fetched, and will deliver it again.
+	for range len(s.out) {
+		select {
+		case d := <-s.out:
+			if from := d.Receipt.(*delivery).session; from != s && !from.ch.IsClosed() {
+				s.out <- d
+			}
+		default:
+		}
+	}
+	return s.ch.reason()
+}
+
+func (s *session) offer(d *delivery) {
+	s.inHand.Add(1)
+	select {
+	case s.out <- &d.Delivery:
+		return
+	default:
+	}
+	select {
+	case s.out <- &d.Delivery:
+	case <-s.holding.Done():
+	case <-s.alive.Done():
+	}
+}
+
+// waitBelow waits until fewer than n deliveries are in hand. It fails if ctx or the channel ends.
+func (s *session) waitBelow(ctx context.Context, n int) bool {
+	for s.inHand.Load() >= int64(n) {
+		select {
+		case <-s.settled:
+		case <-ctx.Done():
+			return false
+		case <-s.alive.Done():
+			return false
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// retire closes the channel once its deliveries are settled, or no longer will be.
+func (s *session) retire() {
+	defer s.gone()
+	s.waitBelow(s.holding, 1)
+	s.mover.finish()
+	sleep(s.alive, ackPause-time.Since(s.acks.flush()))
+	_ = s.ch.Close() // if it fails, the channel is gone anyway
+}
+
+// delivery is a [bus.Delivery] and its receipt, in one allocation.
+type delivery struct {
+	bus.Delivery
+	session *session
+	tag     uint64
+	settled atomic.Bool
+}
+
+func (s *session) newDelivery(from *amqp.Delivery) *delivery {
+	d := &delivery{session: s, tag: from.DeliveryTag}
+	d.Message, d.Receipt = fromDelivery(from), d
+	return d
+}
+
+func (d *delivery) Ack() {
+	if d.claim() {
+		d.session.acknowledge(d.tag)
+	}
+}
+
+func (d *delivery) Move(queue string, add bus.Headers) error {
+	moved, err := d.Forward(queue, add)
+	if err == nil && d.claim() {
+		d.session.mover.add(d.tag, moved)
+	}
+	return err
+}
+
+// claim reports whether the delivery may still be settled. A second ack would close the channel.
+func (d *delivery) claim() bool { return d.session.holding.Err() == nil && !d.settled.Swap(true) }
+
+func (s *session) acknowledge(tag uint64) {
+	s.acks.add(tag)
+	if s.inHand.Add(-1) < int64(s.sub.Workers) {
+		signal(s.settled)
+	}
+}

@@ -1,0 +1,87 @@
+package rabbitmq
+
+import (
+	"context"
+	"fmt"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// shipment is some messages and what has become of each.
+type shipment struct {
+	msgs    []bus.Message
+	parcels []parcel
+}
+
+type parcel struct {
+	fate    fate
+	confirm *amqp.DeferredConfirmation // set while one is awaited
+}
+
+type fate uint8
+
+const (
+	notSent fate = iota
+	inDoubt
+	stored
+	unrouted
+	nacked
+)
+
+func newShipment(msgs []bus.Message) shipment { return shipment{msgs, make([]parcel, len(msgs))} }
+
+// collect waits for the broker's answer to one message, if that is under way.
+func (s shipment) collect(ctx context.Context, ch *confirmChannel, i int) error {
+	p := &s.parcels[i]
+	if p.confirm == nil {
+		return nil
+	}
+	if !p.confirm.Acked() {
+		if _, err := p.confirm.WaitContext(ctx); err != nil {
+			if alarm := ch.conn.alarm.Load(); alarm != nil {
+				return fmt.Errorf("%w: %w", alarm, err)
+			}
+			return fmt.Errorf("no confirm from the broker: %w", err)
+		}
+	}
+	acked := p.confirm.Acked()
+	p.confirm = nil
+	switch {
+	case acked && ch.takeReturn(keyOf(&s.msgs[i])):
+		p.fate = unrouted
+	case acked:
+		p.fate = stored
+	case ch.IsClosed(): // a closing channel nacks all that it has under way
+		return ch.reason()
+	default:
+		p.fate = nacked
+	}
+	return nil
+}
+
+// result is what the sender is told, given the error that ended the shipping.
+func (s shipment) result(cause error) error {
+	var count [nacked + 1]int
+	var unroutedAt []int
+	for i, p := range s.parcels {
+		count[p.fate]++
+		if p.fate == unrouted {
+			unroutedAt = append(unroutedAt, i)
+		}
+	}
+	switch {
+	case objection(cause) != nil:
+		return fmt.Errorf("%w: %w", bus.ErrRefused, cause)
+	case cause != nil && count[notSent] == len(s.parcels):
+		return unsent(cause)
+	case cause != nil:
+		return fmt.Errorf("%w (%d of %d confirmed): %w", bus.ErrUnknownOutcome, count[stored], len(s.parcels), cause)
+	case count[nacked] > 0:
+		return fmt.Errorf("%w %d of %d messages; a queue is full or down", bus.ErrRefused, count[nacked], len(s.parcels))
+	case unroutedAt != nil:
+		return &bus.UnroutedError{Indexes: unroutedAt}
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"runtime/debug"
+
+	"github.com/google/uuid"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/topic"
+)
+
+// handler is a listener's method, ready to be called.
+type handler struct {
+	*routes.Handler
+	factory  factory
+	patterns []topic.Pattern
+}
+
+func newHandler(route *routes.Handler, f factory) *handler {
+	h := &handler{Handler: route, factory: f}
+	for _, p := range route.Patterns {
+		h.patterns = append(h.patterns, topic.Compile(p))
+	}
+	return h
+}
+
+// run calls a handler, and notes in the job how that went.
+func (q *queue) run(j *job, h *handler) {
+	j.worker.running.Store(h)
+	err := q.guard(j, h)
+	j.worker.running.Store(nil)
+	if err != nil {
+		j.fail(h, err)
+	} else {
+		j.handled = append(j.handled, h)
+	}
+}
+
+// guard turns a panic into an error that gives nothing away. That covers all
+// the user's code: constructors and JSON methods too.
+func (q *queue) guard(j *job, h *handler) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			reference := uuid.NewString()
+			err = fmt.Errorf("internal error (reference %s)", reference)
+			q.logger(j, h).ErrorContext(&j.ctx, "handler panicked",
+				"reference", reference, "panic", clip(fmt.Sprint(v)), "stack", string(debug.Stack()))
+		}
+	}()
+	return h.call(j)
+}
+
+func (h *handler) call(j *job) error {
+	msg, err := h.decode(&j.delivery.Message)
+	if err != nil {
+		return exceptions.Permanent(fmt.Errorf("the body is no %v: %w", h.Message, err))
+	}
+	instance, err := h.instance(j)
+	if err != nil {
+		return err
+	}
+	args := append(make([]reflect.Value, 0, 3), instance)
+	if h.TakesContext {
+		ctx := context.Context(&j.ctx)
+		args = append(args, reflect.ValueOf(&ctx).Elem()) // as an interface already, it needs no check for each call
+	}
+	if !h.ByPointer {
+		msg = msg.Elem()
+	}
+	out := h.Method.Func.Call(append(args, msg))
+
+	if h.ReturnsError {
+		if last := out[len(out)-1]; !last.IsNil() {
+			return last.Interface().(error)
+		}
+	}
+	if h.ReturnsResult {
+		if j.result, err = codec.Marshal(out[0].Interface()); err != nil {
+			return fmt.Errorf("the command ran, but its result cannot be encoded: %w", err)
+		}
+	}
+	return nil
+}
+
+// decode returns a pointer to a message of the handler's own, so that what it
+// changes reaches neither the next handler nor the error queue.
+func (h *handler) decode(m *bus.Message) (reflect.Value, error) {
+	if h.Raw {
+		own := *m
+		own.RoutingKey, own.Headers, own.Body = m.Key(), maps.Clone(m.Headers), bytes.Clone(m.Body)
+		return reflect.ValueOf(&own), nil
+	}
+	if string(bytes.TrimSpace(m.Body)) == "null" {
+		return reflect.Value{}, errors.New("it is null") // JSON would read it as a message of zeros
+	}
+	msg := reflect.New(h.Message)
+	return msg, codec.Unmarshal(m.Body, msg.Interface())
+}
+
+func (h *handler) instance(j *job) (reflect.Value, error) {
+	if !h.PerMessage {
+		return h.factory.shared, nil
+	}
+	if instance, ok := j.instances[h.Listener]; ok {
+		return instance, nil
+	}
+	instance, err := h.factory.create()
+	if err != nil {
+		return instance, err
+	}
+	if j.instances == nil {
+		j.instances = map[*routes.Listener]reflect.Value{}
+	}
+	j.instances[h.Listener] = instance
+	return instance, nil
+}

@@ -1,0 +1,117 @@
+// Package host runs a service: it wires listeners with fx, hands them their
+// messages, retries and parks what fails, and stops in good order.
+//
+// Get a [MicroserviceHost] from package hostbuilder. This package picks no
+// broker and reads no settings.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/fx"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/mistake"
+	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/listener"
+	"github.com/nijn/nijn/publisher"
+)
+
+// Config is what hostbuilder gathers for a host.
+type Config struct {
+	Listeners    []listener.Definition
+	Dependencies []fx.Option
+	// Logger defaults to the fx app's *slog.Logger, and then to slog.Default().
+	Logger *slog.Logger
+
+	// OpenBus touches no network. Settings are those of the bus that it gives.
+	OpenBus  func(*slog.Logger) (bus.Bus, error)
+	Settings bus.Settings
+	// SharedBus leaves the bus open when the host closes.
+	SharedBus bool
+
+	QueueKind                     bus.QueueKind
+	StartTimeout, ShutdownTimeout time.Duration
+	ListenFrom                    time.Time
+	ExcludeExceptions             []string
+
+	// Mistakes are reported together with the host's own.
+	Mistakes mistake.List
+}
+
+// MicroserviceHost is one running service. Its methods are safe for concurrent use.
+type MicroserviceHost struct {
+	config  Config
+	service *routes.Service
+	app     *fx.App // nil inside the user's own app
+
+	// These are set while fx builds the app.
+	log       *slog.Logger
+	bus       bus.Bus
+	publisher *publisher.Publisher
+	factories map[*routes.Listener]factory
+
+	// handling is the parent of every handler's context. It ends only when a drain runs out of time.
+	handling       context.Context
+	cancelHandlers context.CancelFunc
+	// open ends when Close is called, and asked, when the service is to shut down.
+	open, asked context.Context
+	shut, ask   context.CancelFunc
+	listening   atomic.Pointer[[]*queue]
+	transition  sync.Mutex // held while starting or stopping
+	closed      sync.Once
+	closeErr    error
+}
+
+func newHost(c Config) (*MicroserviceHost, mistake.List) {
+	service, found := routes.Describe(c.Listeners, routes.Options{Exchange: c.Settings.Exchange, QueueKind: c.QueueKind})
+	registrations, _ := errors.AsType[mistake.List](exceptions.Check())
+	var mistakes mistake.List
+	mistakes.Add(c.Mistakes...)
+	mistakes.Add(found...)
+	mistakes.Add(checkConstructors(service)...)
+	mistakes.Add(registrations...)
+
+	h := &MicroserviceHost{config: c, service: service, factories: map[*routes.Listener]factory{}}
+	h.handling, h.cancelHandlers = context.WithCancel(context.Background())
+	h.open, h.shut = context.WithCancel(context.Background())
+	h.asked, h.ask = context.WithCancel(h.open)
+	return h, mistakes
+}
+
+// Publisher returns the publisher that the host's listeners get.
+func (h *MicroserviceHost) Publisher() *publisher.Publisher { return h.publisher }
+
+var (
+	errClosed     = errors.New("nijn: the host is closed")
+	errNotStarted = errors.New("nijn: the host is not listening yet")
+)
+
+// Health is nil only while the host can publish and every listener consumes.
+// Otherwise it names each fault. It answers at once.
+func (h *MicroserviceHost) Health() error {
+	queues := h.listening.Load()
+	switch {
+	case h.open.Err() != nil:
+		return errClosed
+	case queues == nil:
+		return errNotStarted
+	}
+	var faults []error
+	if err := h.bus.Health(); err != nil {
+		faults = append(faults, fmt.Errorf("cannot publish: %w", err))
+	}
+	for _, q := range *queues {
+		if err := q.consumer.Health(); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", describeQueue(q.Queue), err))
+		}
+	}
+	return errors.Join(faults...)
+}

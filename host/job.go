@@ -1,0 +1,138 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"strings"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/internal/routes"
+)
+
+// job is one attempt at one delivery.
+type job struct {
+	ctx      delivery.Context
+	release  context.CancelFunc // set if ctx has a deadline
+	delivery *bus.Delivery
+	worker   *worker
+	// instances are the listeners that were made for this message.
+	instances map[*routes.Listener]reflect.Value
+
+	earlier  []string // the handlers that succeeded in earlier attempts
+	handled  []*handler
+	failures []failure
+	result   []byte // a command's, encoded
+	skipped  bool
+}
+
+type failure struct {
+	handler *handler // nil if none was run
+	err     error
+}
+
+var errLethal = exceptions.Permanent(errors.New("the process died, time after time, while it was handling this message"))
+
+func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
+	j := &job{delivery: d, worker: w}
+	j.ctx = delivery.Context{Context: q.host.handling, Message: &d.Message, Queue: q.Name, Attempt: 1}
+
+	// Only a message that comes back from this queue's own retries has a past here.
+	if d.Exchange != "" {
+		return j
+	}
+	if from, _ := d.Headers.Text(bus.HeaderQueue); from != q.Name {
+		return j
+	}
+	if names, _ := d.Headers.Text(bus.HeaderHandled); names != "" {
+		j.earlier = strings.Split(names, ",")
+	}
+	// One that was parked, and put back by an operator, starts its attempts afresh.
+	if _, parked := d.Headers[bus.HeaderParkedAt]; !parked {
+		failed, _ := d.Headers.Int(bus.HeaderAttempts)
+		j.ctx.Attempt += int(min(max(failed, 0), int64(len(q.Retry))))
+	}
+	return j
+}
+
+func (q *queue) process(j *job) {
+	switch {
+	case j.delivery.Lethal:
+		j.fail(nil, errLethal)
+	case q.Carries == contract.Command:
+		q.runCommand(j)
+	default:
+		q.runEvent(j)
+	}
+}
+
+// settle is the one place that decides what becomes of a delivery.
+func (q *queue) settle(j *job) {
+	if j.release != nil {
+		defer j.release()
+	}
+	switch {
+	case j.skipped:
+		j.delivery.Ack()
+	case len(j.failures) > 0 && q.host.handling.Err() != nil:
+		// The shutdown cut it short. Unsettled, it goes back with its attempts intact.
+	case q.Carries == contract.Command && j.delivery.ReplyTo != "":
+		// Reply first. After a crash between the two, the command runs again;
+		// in the other order its caller would never hear.
+		q.answer(j)
+		if j.delivery.Lethal {
+			q.park(j)
+		} else {
+			j.delivery.Ack()
+		}
+	case len(j.failures) == 0:
+		j.delivery.Ack()
+	case j.ctx.Attempt <= len(q.Retry) && !j.permanent():
+		q.retry(j)
+	default:
+		q.park(j)
+	}
+}
+
+func (j *job) fail(h *handler, err error) { j.failures = append(j.failures, failure{h, err}) }
+
+// last returns a command's handler, or nil if none was run.
+func (j *job) last() *handler {
+	if n := len(j.failures); n > 0 {
+		return j.failures[n-1].handler
+	}
+	return j.handled[len(j.handled)-1]
+}
+
+func (j *job) permanent() bool {
+	for _, f := range j.failures {
+		if exceptions.IsPermanent(f.err) {
+			return true
+		}
+	}
+	return false
+}
+
+// logFailures writes a line for each handler that failed.
+func (q *queue) logFailures(j *job, level slog.Level, what string, attrs ...any) {
+	if !q.log.Enabled(&j.ctx, level) {
+		return
+	}
+	for _, f := range j.failures {
+		// Sprint survives an error whose Error method panics.
+		q.logger(j, f.handler).Log(&j.ctx, level, what, append(attrs, "error", clip(fmt.Sprint(f.err)))...)
+	}
+}
+
+func (q *queue) logger(j *job, h *handler) *slog.Logger {
+	log := q.log.With("message", j.delivery.Name, "id", j.delivery.ID, "key", j.delivery.Key(), "attempt", j.ctx.Attempt)
+	if h != nil {
+		log = log.With("handler", h.Name)
+	}
+	return log
+}

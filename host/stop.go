@@ -1,0 +1,135 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// prefetchGrace is how long a stopping host goes on with messages that it
+	// had fetched. That is quicker than giving them back, unless handlers are slow.
+	prefetchGrace = time.Second
+	// cancelGrace is how long cancelled handlers get to return.
+	cancelGrace = 500 * time.Millisecond
+	// detachTimeout is how long the broker gets to take the last settlements.
+	detachTimeout = 2 * time.Second
+)
+
+// Wait blocks until SIGINT or SIGTERM, a dependency's call to fx.Shutdowner,
+// or Close. Then it closes the host and returns what Close does. A second
+// signal ends the process at once.
+func (h *MicroserviceHost) Wait() error {
+	if h.listening.Load() == nil && h.open.Err() == nil {
+		return errors.New("nijn: the host is not listening, so Wait would wait for nothing; call StartListening first")
+	}
+	signalled, stop := signal.NotifyContext(h.asked, os.Interrupt, syscall.SIGTERM)
+	<-signalled.Done()
+	stop()
+	return h.Close()
+}
+
+// Close stops taking messages, lets handlers finish, stops the dependencies
+// and closes the bus. Until they finish, handlers can still publish and call.
+//
+// Handlers that outlast the shutdown timeout have their contexts cancelled and
+// are named in the error; their messages go back to their queues. Every call
+// returns once the host has stopped, with the same result.
+func (h *MicroserviceHost) Close() error { return h.close(context.Background()) }
+
+func (h *MicroserviceHost) close(ctx context.Context) error {
+	h.shut()
+	h.closed.Do(func() {
+		h.transition.Lock()
+		defer h.transition.Unlock()
+		h.closeErr = h.drain(ctx)
+		if h.app != nil {
+			h.closeErr = errors.Join(h.closeErr, h.stopDependencies(), h.closeBus())
+		}
+	})
+	return h.closeErr
+}
+
+func (h *MicroserviceHost) drain(ctx context.Context) error {
+	defer h.cancelHandlers()
+	if h.listening.Load() == nil {
+		return nil
+	}
+	queues := *h.listening.Load()
+	ctx, cancel := context.WithTimeout(ctx, h.config.ShutdownTimeout)
+	defer cancel()
+	deadline, _ := ctx.Deadline()
+	allowed := time.Until(deadline)
+	h.log.Info("stopping", "timeout", allowed.Round(time.Millisecond))
+
+	for _, q := range queues {
+		q.consumer.Stop()
+		defer time.AfterFunc(min(prefetchGrace, allowed/4), q.quit).Stop()
+	}
+	var overdue error
+	if !waitForWorkers(ctx, queues) {
+		var running []string
+		for _, q := range queues {
+			q.quit()
+			running = append(running, q.running()...)
+		}
+		h.cancelHandlers()
+		if len(running) > 0 {
+			overdue = fmt.Errorf("nijn: cancelled after a shutdown timeout of %v: %s: %w",
+				allowed.Round(time.Millisecond), strings.Join(running, ", "), ctx.Err())
+		}
+		grace, cancel := context.WithTimeout(context.Background(), min(cancelGrace, allowed/8))
+		defer cancel()
+		waitForWorkers(grace, queues)
+	}
+	return errors.Join(overdue, detach(queues))
+}
+
+func waitForWorkers(ctx context.Context, queues []*queue) bool {
+	for _, q := range queues {
+		select {
+		case <-q.idle:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+func detach(queues []*queue) error {
+	ctx, cancel := context.WithTimeout(context.Background(), detachTimeout)
+	defer cancel()
+	errs := make([]error, len(queues))
+	var closing sync.WaitGroup
+	for i, q := range queues {
+		closing.Go(func() {
+			q.quit()
+			q.skipped.flush()
+			errs[i] = q.consumer.Close(ctx)
+		})
+	}
+	closing.Wait()
+	return errors.Join(errs...)
+}
+
+func (h *MicroserviceHost) stopDependencies() error {
+	ctx, cancel := context.WithTimeout(context.Background(), h.app.StopTimeout())
+	defer cancel()
+	if err := h.app.Stop(ctx); err != nil {
+		return fmt.Errorf("nijn: stop the dependencies: %w", err)
+	}
+	return nil
+}
+
+func (h *MicroserviceHost) closeBus() error {
+	if h.config.SharedBus {
+		return nil
+	}
+	return h.bus.Close()
+}

@@ -1,0 +1,119 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+
+	"go.uber.org/dig"
+	"go.uber.org/fx"
+
+	"github.com/nijn/nijn/publisher"
+)
+
+// New checks the listeners and builds them and their dependencies, in an fx
+// app of the host's own. It touches no broker. All mistakes come in one error.
+func New(c Config) (*MicroserviceHost, error) {
+	h, mistakes := newHost(c)
+	base := fx.Options(
+		fx.NopLogger,
+		h.provide(func(fx.Lifecycle) {}),
+		fx.Decorate(func(fx.Shutdowner) fx.Shutdowner { return shutdowner{h} }),
+		fx.Options(c.Dependencies...),
+	)
+	withLogger := fx.Options(base, fx.Supply(cmp.Or(c.Logger, slog.Default())))
+
+	if len(mistakes) == 0 {
+		if h.app = fx.New(withLogger, h.build()); h.app.Err() == nil {
+			return h, nil
+		}
+	}
+	// Dry runs, which call no constructor, find out what is wrong. It may only
+	// be that the dependencies bring a logger, which fx does not take twice.
+	options := withLogger
+	if fx.ValidateApp(withLogger) != nil && fx.ValidateApp(base, fx.Invoke(func(*slog.Logger) {})) == nil {
+		options = base
+		if len(mistakes) == 0 {
+			if h.app = fx.New(base, h.build()); h.app.Err() == nil {
+				return h, nil
+			}
+		}
+	}
+	mistakes.Add(missingDependencies(h.service, options)...)
+	err := mistakes.Err()
+	if err == nil {
+		err = fmt.Errorf("nijn: build the service: %w", dig.RootCause(h.app.Err()))
+	}
+	if h.bus != nil {
+		_ = h.closeBus() // it has not been used
+	}
+	return nil, err
+}
+
+// Module is the host as a part of the user's own fx app, which then provides
+// *MicroserviceHost and *publisher.Publisher.
+func Module(c Config) fx.Option {
+	h, mistakes := newHost(c)
+	if err := mistakes.Err(); err != nil {
+		return fx.Error(err)
+	}
+	// The publisher's hook is added before that of anything that uses the
+	// publisher, so the bus is open from before they start until after they stop.
+	busHook := func(lc fx.Lifecycle) {
+		lc.Append(fx.StartStopHook(func(ctx context.Context) error {
+			ctx, cancel := beforeFxGivesUp(ctx)
+			defer cancel()
+			return h.undoIfFailed(h.RegisterListeners(ctx))
+		}, h.closeBus))
+	}
+	// This Invoke is in no fx.Module, where it would run before the user's.
+	consumerHook := fx.Invoke(func(lc fx.Lifecycle) {
+		lc.Append(fx.StartStopHook(func(ctx context.Context) error {
+			ctx, cancel := beforeFxGivesUp(ctx)
+			defer cancel()
+			return h.start(ctx, h.listen)
+		}, func(ctx context.Context) error {
+			ctx, cancel := beforeFxGivesUp(ctx)
+			defer cancel()
+			return h.close(ctx)
+		}))
+	})
+	return fx.Options(h.provide(busHook), fx.Options(c.Dependencies...), h.build(), consumerHook)
+}
+
+type hostParams struct {
+	fx.In
+	Lifecycle fx.Lifecycle
+	Logger    *slog.Logger `optional:"true"`
+}
+
+func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
+	return fx.Provide(func(in hostParams) (_ *MicroserviceHost, _ *publisher.Publisher, err error) {
+		h.log = cmp.Or(h.config.Logger, in.Logger, slog.Default())
+		if h.bus, err = h.config.OpenBus(h.log); err != nil {
+			return nil, nil, err
+		}
+		h.publisher = publisher.New(h.bus).With(
+			publisher.Logger(h.log), publisher.ExcludeExceptions(h.config.ExcludeExceptions...))
+		hook(in.Lifecycle)
+		return h, h.publisher, nil
+	})
+}
+
+// build makes fx construct the host and then each listener.
+func (h *MicroserviceHost) build() fx.Option {
+	options := []fx.Option{fx.Invoke(func(*MicroserviceHost) {})}
+	for _, l := range h.service.Listeners {
+		options = append(options, h.wire(l))
+	}
+	return fx.Options(options...)
+}
+
+// shutdowner lets a dependency end [MicroserviceHost.Wait].
+type shutdowner struct{ h *MicroserviceHost }
+
+func (s shutdowner) Shutdown(...fx.ShutdownOption) error {
+	s.h.ask()
+	return nil
+}

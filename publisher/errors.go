@@ -1,0 +1,36 @@
+package publisher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// Why a Publish or Send can fail, other than with a handler's own error. Match
+// them with [errors.Is]. A timeout also matches ErrUnavailable or ErrUnknownOutcome.
+var (
+	// ErrNoRoute says that the message's queue does not exist.
+	ErrNoRoute = bus.ErrNoRoute
+	// ErrTimeout says that the deadline passed. It also matches [context.DeadlineExceeded].
+	ErrTimeout error = timeout{}
+	// ErrUnavailable says that nothing was sent, so it is safe to try again.
+	ErrUnavailable = bus.ErrUnavailable
+	// ErrUnknownOutcome says that the message went out, and may or may not be handled.
+	ErrUnknownOutcome = bus.ErrUnknownOutcome
+)
+
+type timeout struct{}
+
+func (timeout) Error() string { return "timed out" }
+func (timeout) Unwrap() error { return context.DeadlineExceeded }
+func (timeout) Timeout() bool { return true }
+
+// fromBus makes a driver's error match ErrTimeout if a deadline caused it.
+func fromBus(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w: %w", ErrTimeout, err)
+	}
+	return err
+}

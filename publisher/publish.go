@@ -1,0 +1,97 @@
+package publisher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/topic"
+)
+
+// Publish returns nil once the broker has stored each message in every queue
+// that is bound to its topic. Several messages share one wait, and keep their
+// order. If one of them cannot be encoded, none is sent.
+//
+// An event that no queue is bound to is no error; the first of each name is logged.
+func (p *Publisher) Publish(ctx context.Context, msgs ...Message) error {
+	if len(msgs) == 0 {
+		return nil
+	}
+	now, correlationID := time.Now(), p.inherited(ctx)
+	out := make([]bus.Message, len(msgs))
+	for i, msg := range msgs {
+		if err := p.address(&out[i], msg, now); err != nil {
+			return fmt.Errorf("publish %T: %w", msg, err)
+		}
+		out[i].CorrelationID = cmp.Or(correlationID, out[i].ID)
+	}
+	if p.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.timeout)
+		defer cancel()
+	}
+	err := p.bus.Publish(ctx, out...)
+	if err == nil {
+		return nil
+	}
+	if unrouted, ok := errors.AsType[*bus.UnroutedError](err); ok {
+		return p.reportUnrouted(ctx, out, unrouted.Indexes)
+	}
+	if len(out) > 1 {
+		return fmt.Errorf("publish %s and %d more: %w", out[0].Name, len(out)-1, fromBus(err))
+	}
+	return fmt.Errorf("publish %s: %w", out[0].Name, fromBus(err))
+}
+
+func (p *Publisher) address(out *bus.Message, msg Message, now time.Time) error {
+	t, err := p.encode(out, msg, now)
+	if err != nil {
+		return err
+	}
+	key := p.topic
+	if key == "" {
+		key = t.Key(msg)
+	}
+	if p.queue != "" {
+		out.RoutingKey = p.queue
+		if key != "" {
+			out.Headers[bus.HeaderRoutingKey] = key
+		}
+		return nil
+	}
+	out.Exchange, out.RoutingKey = p.settings.Exchange.Name, key
+	switch {
+	case p.topic != "":
+	case t.Keyed:
+		if err := topic.CheckKey(key); err != nil {
+			return fmt.Errorf("its RoutingKey method: %w", err)
+		}
+	case key == "" && p.settings.Exchange.Kind != bus.Fanout:
+		return errors.New("it has no topic; tag its DomainEvent with topic:\"…\", or give it a RoutingKey() string method")
+	}
+	return nil
+}
+
+// reportUnrouted fails for a message that was meant for one queue, and logs the others.
+func (p *Publisher) reportUnrouted(ctx context.Context, sent []bus.Message, unrouted []int) error {
+	var err error
+	for _, i := range unrouted {
+		m := &sent[i]
+		if m.Exchange == "" {
+			if err == nil {
+				err = fmt.Errorf("publish %s: %w", m.Name, missingQueue(m.RoutingKey))
+			}
+		} else if _, logged := p.unheard.LoadOrStore(m.Name, true); !logged {
+			p.log.WarnContext(ctx, "no queue is bound to this event's topic, so it was dropped; later ones of this name are not logged",
+				"message", m.Name, "key", m.RoutingKey, "exchange", m.Exchange)
+		}
+	}
+	return err
+}
+
+func missingQueue(name string) error {
+	return fmt.Errorf("%w: queue %q does not exist; check the name, and start the service that declares it", ErrNoRoute, name)
+}

@@ -1,0 +1,90 @@
+// Package publisher sends events and commands.
+//
+// Embed [DomainEvent] or [DomainCommand] in a struct to make it a message, then
+// hand it to [Publisher.Publish] or [Send]. A listener gets its *Publisher by
+// injection. A program that only sends makes one with [New].
+//
+// Called with a handler's context, both carry that message's correlation id on.
+package publisher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/delivery"
+)
+
+// Publisher sends messages on a bus. It is safe for concurrent use.
+type Publisher struct {
+	bus      bus.Bus
+	settings bus.Settings
+	log      *slog.Logger
+	errors   exceptions.Codec
+	// unheard holds the names of the events that were logged as reaching no queue.
+	unheard *sync.Map
+
+	topic, queue  string
+	correlationID string
+	timeout       time.Duration
+	headers       bus.Headers
+	err           error // from a bad option; every call returns it
+}
+
+// New returns a publisher on b. Whoever made b closes it.
+func New(b bus.Bus) *Publisher {
+	return &Publisher{bus: b, settings: b.Settings(), log: slog.Default(), unheard: new(sync.Map)}
+}
+
+// With returns a copy of p with the options applied. It is cheap enough to call for each message.
+func (p *Publisher) With(opts ...Option) *Publisher {
+	q := *p
+	for _, apply := range opts {
+		apply(&q)
+	}
+	return &q
+}
+
+// encode fills in what all kinds of message have in common.
+func (p *Publisher) encode(out *bus.Message, msg any, now time.Time) (*contract.Type, error) {
+	if p.err != nil {
+		return nil, p.err
+	}
+	v := reflect.ValueOf(msg)
+	if !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return nil, errors.New("the message is nil")
+	}
+	t, err := contract.For(v.Type())
+	if err != nil {
+		return nil, err
+	}
+	if out.Body, err = codec.Marshal(msg); err != nil {
+		return nil, fmt.Errorf("encode the body: %w", err)
+	}
+	out.Name, out.ID, out.ContentType, out.Timestamp = t.Names[0], uuid.NewString(), codec.ContentType, now
+	out.Headers = bus.Headers{bus.HeaderTime: now.UnixNano()}
+	maps.Copy(out.Headers, p.headers)
+	return t, nil
+}
+
+// inherited returns the correlation id for a message sent under ctx, if there is one.
+func (p *Publisher) inherited(ctx context.Context) string {
+	if p.correlationID != "" {
+		return p.correlationID
+	}
+	if d := delivery.From(ctx); d != nil {
+		return d.CorrelationID()
+	}
+	return ""
+}
