@@ -133,8 +133,8 @@ func TestStartTimeoutEndsTheWaitForASilentBroker(t *testing.T) {
 			var log bytes.Buffer
 			err := end(New().WithURL("amqp://u:s3cret@" + silent.Addr().String()).
 				WithStartTimeout(100 * time.Millisecond).WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
-			if !errors.Is(err, bus.ErrUnavailable) {
-				t.Errorf("error = %v, want ErrUnavailable", err)
+			if !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("error = %v, want DeadlineExceeded", err)
 			}
 			wantText(t, fmt.Sprint(err, &log), silent.Addr().String(), "NIJN_PASWORD", "NIJN_PASSWORD")
 		})
