@@ -95,6 +95,8 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 	if err := request.Check(b.settings.MaxBody); err != nil {
 		return bus.Message{}, err
 	}
+	ctx, cancel := bounded(ctx, b.settings.CommandTimeout)
+	defer cancel()
 	request.ReplyTo = directReplyTo
 	for {
 		if err := ctx.Err(); err != nil {
@@ -131,7 +133,7 @@ func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) erro
 	if err := reply.Check(b.settings.MaxBody); err != nil {
 		return err
 	}
-	ctx, cancel := b.bounded(ctx)
+	ctx, cancel := bounded(ctx, b.settings.PublishTimeout)
 	defer cancel()
 	for {
 		ch, err := b.replies.get(ctx)

@@ -20,7 +20,7 @@ type link struct {
 	bus       *Bus
 	role      string
 	addresses []address
-	// prepare, if set, runs on each new connection before anyone else may use it.
+	// prepare runs on each new connection before anyone else may use it.
 	prepare func(*connection) error
 	start   sync.Once
 
@@ -112,8 +112,8 @@ func (l *link) maintain() {
 
 func (l *link) connect(a address) (*connection, error) {
 	conn, err := l.bus.dial(l.bus.life, a, l.role)
-	if err != nil || l.prepare == nil {
-		return conn, err
+	if err != nil {
+		return nil, err
 	}
 	if err := l.prepare(conn); err != nil {
 		conn.close()

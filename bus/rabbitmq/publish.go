@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"context"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -19,18 +20,19 @@ func (b *Bus) Publish(ctx context.Context, msgs ...bus.Message) error {
 			return err
 		}
 	}
-	ctx, cancel := b.bounded(ctx)
+	ctx, cancel := bounded(ctx, b.settings.PublishTimeout)
 	defer cancel()
 
 	s := newShipment(msgs)
 	return s.result(b.ship(ctx, s))
 }
 
-func (b *Bus) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+// bounded gives ctx a timeout unless it has a deadline.
+func bounded(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	if _, ok := ctx.Deadline(); ok {
 		return ctx, func() {}
 	}
-	return context.WithTimeout(ctx, b.settings.PublishTimeout)
+	return context.WithTimeout(ctx, timeout)
 }
 
 // ship sends until the broker has answered for every message.

@@ -70,7 +70,7 @@ func New(c Config) (*Bus, error) {
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.sending = newLink(b, "publishing", addresses, b.restore)
-	b.receiving = newLink(b, "consuming", addresses, nil)
+	b.receiving = newLink(b, "consuming", addresses, b.declareExchange)
 	b.confirmed.link, b.confirmed.open = b.sending, b.openConfirmChannel
 	b.calls.link, b.calls.open = b.sending, b.openCallChannel
 	b.replies.link, b.replies.open = b.sending, b.openReplyChannel

@@ -13,10 +13,8 @@ const (
 	tendEvery      = 30 * time.Second
 )
 
-// restore declares the exchange and what this bus's consumers need. It runs
-// before anything is published on a new connection: on an emptied broker, an
-// event that came before its binding would be confirmed and lost.
-func (b *Bus) restore(conn *connection) error {
+// declareExchange runs first on every new connection.
+func (b *Bus) declareExchange(conn *connection) error {
 	ctx, cancel := context.WithTimeout(b.life, restoreTimeout)
 	defer cancel()
 
@@ -29,9 +27,20 @@ func (b *Bus) restore(conn *connection) error {
 	case errors.Is(err, bus.ErrRefused):
 		// A user who may only send commands has no use for the exchange.
 		b.log.Debug("cannot declare the exchange", "cause", err.Error())
-	case err != nil:
+		return nil
+	}
+	return err
+}
+
+// restore declares the exchange and what this bus's consumers need. It runs
+// before anything is published on a new connection: on an emptied broker, an
+// event that came before its binding would be confirmed and lost.
+func (b *Bus) restore(conn *connection) error {
+	if err := b.declareExchange(conn); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(b.life, restoreTimeout)
+	defer cancel()
 	for _, c := range b.liveConsumers() {
 		// One queue's fault must not stop all publishing. Its consumer reports it.
 		if err := b.await(ctx, func() error { return conn.declare(c.sub.Topology) }); ctx.Err() != nil || conn.gone() {
