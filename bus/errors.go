@@ -13,7 +13,7 @@ var (
 	// ErrLimit says that the wire cannot carry the message. Nothing was sent.
 	ErrLimit = errors.New("over a limit")
 	// ErrUnavailable says that the broker was out of reach. Nothing was sent.
-	ErrUnavailable = errors.New("the broker is unavailable; nothing was sent")
+	ErrUnavailable = errors.New("the broker is unavailable, so nothing was sent")
 	// ErrUnknownOutcome says that something was sent, and may or may not have arrived.
 	ErrUnknownOutcome = errors.New("the outcome is unknown")
 	// ErrRefused says that the broker answered no, as for a missing exchange or

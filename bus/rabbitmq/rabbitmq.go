@@ -84,7 +84,10 @@ func (b *Bus) Settings() bus.Settings { return b.settings }
 // virtual host or certificate fails at once.
 func (b *Bus) Connect(ctx context.Context) error {
 	_, err := b.confirmed.get(ctx)
-	return err
+	if err == nil || errors.As(err, new(refusal)) {
+		return err
+	}
+	return unsent(err)
 }
 
 // Health implements [bus.Bus].

@@ -1,0 +1,57 @@
+package testbus_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/listener"
+	"github.com/nijn/nijn/publisher"
+	"github.com/nijn/nijn/testbus"
+)
+
+type SignedUp struct {
+	publisher.DomainEvent `topic:"user.signedup"`
+	Email                 string
+}
+
+type Welcomed struct {
+	publisher.DomainEvent `topic:"user.welcomed"`
+	Email                 string
+}
+
+type Mailer struct {
+	_ listener.Queue `queue:"mailer"`
+	_ listener.Topic[SignedUp]
+
+	Publisher *publisher.Publisher `inject:""`
+}
+
+func (m *Mailer) Welcome(ctx context.Context, e SignedUp) error {
+	if e.Email == "" {
+		return errors.New("no address")
+	}
+	return m.Publisher.Publish(ctx, Welcomed{Email: e.Email})
+}
+
+func Example() {
+	b, ctx := testbus.New(), context.Background()
+	h, err := hostbuilder.New().AddListeners(listener.Of[Mailer]()).WithBus(b).Start()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer h.Close()
+
+	if err := h.Publisher().Publish(ctx, SignedUp{Email: "a@example.com"}, SignedUp{}); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("something was parked:", b.Wait(ctx) != nil)
+	fmt.Println("welcomed:", testbus.Published[Welcomed](b)[0].Email)
+	fmt.Println("cause:", b.Queue("mailer.error").Messages()[0].Headers["nijn-error"])
+	// Output:
+	// something was parked: true
+	// welcomed: a@example.com
+	// cause: testbus_test.Mailer.Welcome: no address
+}
