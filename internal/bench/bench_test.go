@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/nijn/nijn/internal/rabbittest"
+)
+
+func TestMain(m *testing.M) { os.Exit(rabbittest.Main(m)) }
+
+func testBroker(t *testing.T) *broker {
+	t.Helper()
+	b, err := dialBroker(rabbittest.URL(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = b.conn.Close() })
+	return b
+}
+
+func TestEveryContenderRunsEveryWorkload(t *testing.T) {
+	p := plan{workloads: workloads, contenders: contenders, rounds: 1, scale: 0.005, progress: io.Discard}
+	results, err := p.run(t.Context(), testBroker(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, r := range results {
+		if want := workloads[i/len(contenders)].messages / 200; len(r.samples) != 1 || r.samples[0].messages != want {
+			t.Errorf("%s, %s: samples = %+v, want one of %d messages", r.workload, r.contender, r.samples, want)
+		}
+	}
+}
+
+// lossy drops one event from each call, and reports success.
+type lossy struct{ client }
+
+func (l lossy) Publish(ctx context.Context, orders []order) error {
+	return l.client.Publish(ctx, orders[1:])
+}
+
+func TestLostEventFailsTheRun(t *testing.T) {
+	w := workload{messages: 10, workers: 1, batch: 10, drive: publish, check: allStored}
+	_, err := measure(t.Context(), testBroker(t), w, contender{open: func(url string) (client, error) {
+		c, err := openNijn(url)
+		return lossy{c}, err
+	}})
+	if want := "has 9 messages and 0 consumers, want 11"; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("measure error = %v, want it to contain %q", err, want)
+	}
+}
+
+func TestRepeatDoesNotHideALoss(t *testing.T) {
+	handled := newTally(2)
+	handled.add(order{ID: firstID})
+	handled.add(order{ID: firstID})
+	if err := handled.check(); err == nil {
+		t.Error("check() = nil, though one message came twice and the other never")
+	}
+}
+
+func TestTable(t *testing.T) {
+	got := table([]result{
+		{"w", "peer", []sample{{rate: 500, cpu: 40, allocs: 9}, {rate: 1500, cpu: 40, allocs: 9}}},
+		{"w", baseline, []sample{
+			{rate: 9000, cpu: 10, allocs: 5, latencies: []float64{70, 2}},
+			{rate: 1000, cpu: 90, allocs: 5, latencies: []float64{1}},
+			{rate: 2000, cpu: 20, allocs: 5, latencies: []float64{3}},
+		}},
+	})
+	want := "| w | peer | 1,000 | 500–1,500 |  |  | 40.0 | 9 | 2.00× | 0.50× |\n" +
+		"| w | nijn | 2,000 | 1,000–9,000 | 2 | 70 | 20.0 | 5 |  |  |\n"
+	if !strings.HasSuffix(got, want) {
+		t.Errorf("table =\n%s\nwant it to end in\n%s", got, want)
+	}
+}

@@ -1,0 +1,101 @@
+// Command bench times nijn beside hand-written amqp091-go and Watermill, on a
+// private RabbitMQ node, and prints a Markdown table.
+//
+//	go run -C internal/bench .
+//
+// It is a module of its own, so that nijn's users do not depend on its peers.
+// docs/performance.md gives the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/nijn/nijn/internal/rabbittest"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() (err error) {
+	p := plan{workloads: workloads, contenders: contenders, progress: os.Stderr}
+	chooseFlag("workloads", &p.workloads, func(w workload) string { return w.name })
+	chooseFlag("contenders", &p.contenders, func(c contender) string { return c.name })
+	flag.IntVar(&p.rounds, "rounds", 5, "how many times each contender runs each workload")
+	flag.Float64Var(&p.scale, "scale", 1, "multiplies each workload's number of messages")
+	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`, with the labels workload and contender")
+	flag.Parse()
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q; see -help for the flags", flag.Arg(0))
+	case p.rounds < 1:
+		return fmt.Errorf("-rounds is %d; give 1 or more", p.rounds)
+	case !(p.scale > 0 && p.scale <= 100):
+		return fmt.Errorf("-scale is %v; give a number above 0, up to 100", p.scale)
+	}
+
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	node, err := rabbittest.Start(ctx, rabbittest.Options{})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, node.Stop()) }()
+	b, err := dialBroker(node.URL())
+	if err != nil {
+		return err
+	}
+	defer b.conn.Close()
+
+	results, err := p.run(ctx, b)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Print(caption(p, b), "\n", table(results))
+	return err
+}
+
+// chooseFlag defines a flag that narrows a list to the entries that it names.
+func chooseFlag[T any](flagName string, list *[]T, name func(T) string) {
+	byName := map[string]T{}
+	for _, item := range *list {
+		byName[name(item)] = item
+	}
+	known := strings.Join(slices.Sorted(maps.Keys(byName)), ", ")
+	flag.Func(flagName, "`names` with commas between, from "+known+" (default all)", func(value string) error {
+		*list = nil
+		for wanted := range strings.SplitSeq(value, ",") {
+			item, ok := byName[strings.ToLower(strings.TrimSpace(wanted))]
+			if !ok {
+				return fmt.Errorf("%q is unknown; choose from %s", wanted, known)
+			}
+			*list = append(*list, item)
+		}
+		return nil
+	})
+}
