@@ -3,6 +3,8 @@ package host
 import (
 	"fmt"
 	"slices"
+
+	"github.com/nijn/nijn/bus"
 )
 
 // runEvent runs every handler that takes the event and has not yet succeeded with it.
@@ -16,11 +18,9 @@ func (q *queue) runEvent(j *job) {
 		}
 	}
 
-	key := m.Key()
-	// An event that was sent straight to the queue has no topic to match.
-	anyKey := m.Exchange == "" && key == q.Name
+	key, anyKey := m.Key(), q.hasNoTopic(m)
 	for _, h := range q.candidates(m.Name) {
-		if (anyKey || h.matches(key)) && !slices.Contains(j.earlier, h.Name) {
+		if (anyKey || h.matches(key)) && !j.isDoneWith(h) {
 			q.run(j, h)
 		}
 	}
@@ -32,6 +32,20 @@ func (q *queue) runEvent(j *job) {
 		j.fail(nil, fmt.Errorf("no handler on queue %q takes a message named %q with key %q; add one, or remove the queue's binding",
 			q.Name, m.Name, key))
 	}
+}
+
+// headerKeyed marks a moved event whose topic happens to be its queue's name.
+const headerKeyed = "nijn-keyed"
+
+// hasNoTopic reports whether m was sent straight to the queue, with no key to match.
+func (q *queue) hasNoTopic(m *bus.Message) bool {
+	return m.Exchange == "" && m.Key() == q.Name && m.Headers[headerKeyed] == nil
+}
+
+// isDoneWith reports whether h succeeded in an earlier attempt, or has run in this one.
+func (j *job) isDoneWith(h *handler) bool {
+	return slices.Contains(j.earlier, h.Name) || slices.Contains(j.handled, h) ||
+		slices.ContainsFunc(j.failures, func(f failure) bool { return f.handler == h })
 }
 
 func (h *handler) matches(key string) bool {

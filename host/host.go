@@ -63,7 +63,8 @@ type MicroserviceHost struct {
 	cancelHandlers context.CancelFunc
 	// open ends when Close is called, and asked, when the service is to shut down.
 	open, asked context.Context
-	shut, ask   context.CancelFunc
+	shut        context.CancelFunc
+	ask         context.CancelCauseFunc
 	listening   atomic.Pointer[[]*queue]
 	transition  sync.Mutex // held while starting or stopping
 	closed      sync.Once
@@ -82,7 +83,7 @@ func newHost(c Config) (*MicroserviceHost, mistake.List) {
 	h := &MicroserviceHost{config: c, service: service, factories: map[*routes.Listener]factory{}}
 	h.handling, h.cancelHandlers = context.WithCancel(context.Background())
 	h.open, h.shut = context.WithCancel(context.Background())
-	h.asked, h.ask = context.WithCancel(h.open)
+	h.asked, h.ask = context.WithCancelCause(h.open)
 	return h, mistakes
 }
 

@@ -91,7 +91,7 @@ func (q *queue) candidates(name string) []*handler {
 func (q *queue) startWorkers() {
 	q.left.Store(int64(len(q.workers)))
 	for i := range q.workers {
-		go q.work(&q.workers[i])
+		go q.work(&q.workers[i], nil)
 	}
 	q.log.Info("listening", "listeners", listenerNames(q.Queue), "concurrency", q.Concurrency)
 }
@@ -99,20 +99,32 @@ func (q *queue) startWorkers() {
 var errGoexit = errors.New("the handler ended its goroutine, as runtime.Goexit and t.Fatal do")
 
 // work ends when the consumer has no more, or at quit. The drain waits for it.
-func (q *queue) work(w *worker) {
-	var j *job
+// If a handler ends the goroutine, a new one takes over, beginning with that job.
+func (q *queue) work(w *worker, j *job) {
 	defer func() {
 		if j != nil {
 			if v := recover(); v != nil {
 				panic(v) // handlers' panics are caught earlier; this one is the host's
 			}
-			j.fail(w.running.Swap(nil), errGoexit)
+			if h := w.running.Swap(nil); h != nil {
+				j.fail(h, errGoexit)
+				go q.work(w, j)
+				return
+			}
+			j.fail(nil, errGoexit)
 			q.settle(j)
-			go q.work(w)
+			go q.work(w, nil)
 		} else if q.left.Add(-1) == 0 {
 			close(q.idle)
 		}
 	}()
+	if j != nil {
+		if q.Carries != contract.Command {
+			q.runEvent(j) // its other handlers
+		}
+		q.settle(j)
+		j = nil
+	}
 	deliveries := q.consumer.Deliveries()
 	for d := q.next(deliveries); d != nil; d = q.next(deliveries) {
 		j = q.newJob(w, d)

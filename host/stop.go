@@ -23,8 +23,8 @@ const (
 )
 
 // Wait blocks until SIGINT or SIGTERM, a dependency's call to fx.Shutdowner,
-// or Close. Then it closes the host and returns what Close does. A second
-// signal ends the process at once.
+// or Close. Then it closes the host and returns what Close does; an
+// fx.ExitCode other than 0 is an error too. A second signal ends the process at once.
 func (h *MicroserviceHost) Wait() error {
 	if h.listening.Load() == nil && h.open.Err() == nil {
 		return errors.New("nijn: the host is not listening, so Wait would wait for nothing; call StartListening first")
@@ -32,6 +32,9 @@ func (h *MicroserviceHost) Wait() error {
 	signalled, stop := signal.NotifyContext(h.asked, os.Interrupt, syscall.SIGTERM)
 	<-signalled.Done()
 	stop()
+	if code, ok := errors.AsType[exitCode](context.Cause(h.asked)); ok {
+		return errors.Join(code, h.Close())
+	}
 	return h.Close()
 }
 
@@ -40,7 +43,8 @@ func (h *MicroserviceHost) Wait() error {
 //
 // Handlers that outlast the shutdown timeout have their contexts cancelled and
 // are named in the error; their messages go back to their queues. Every call
-// returns once the host has stopped, with the same result.
+// returns once the host has stopped, with the same result, so a handler that
+// wants to stop the service calls fx.Shutdowner instead.
 func (h *MicroserviceHost) Close() error { return h.close(context.Background()) }
 
 func (h *MicroserviceHost) close(ctx context.Context) error {

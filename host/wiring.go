@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"reflect"
+	"strings"
 
 	"go.uber.org/dig"
 	"go.uber.org/fx"
@@ -32,7 +34,7 @@ func New(c Config) (*MicroserviceHost, error) {
 	// Dry runs, which call no constructor, find out what is wrong. It may only
 	// be that the dependencies bring a logger, which fx does not take twice.
 	options := withLogger
-	if fx.ValidateApp(withLogger) != nil && fx.ValidateApp(base, fx.Invoke(func(*slog.Logger) {})) == nil {
+	if err := fx.ValidateApp(withLogger); err != nil && strings.Contains(err.Error(), "cannot provide *slog.Logger") {
 		options = base
 		if len(mistakes) == 0 {
 			if h.app = fx.New(base, h.build()); h.app.Err() == nil {
@@ -113,7 +115,20 @@ func (h *MicroserviceHost) build() fx.Option {
 // shutdowner lets a dependency end [MicroserviceHost.Wait].
 type shutdowner struct{ h *MicroserviceHost }
 
-func (s shutdowner) Shutdown(...fx.ShutdownOption) error {
-	s.h.ask()
+func (s shutdowner) Shutdown(options ...fx.ShutdownOption) error {
+	var cause error
+	for _, o := range options {
+		// fx gives the code out only through App.Wait, which takes over the process's signals.
+		if v := reflect.ValueOf(o); reflect.TypeOf(o) == reflect.TypeOf(fx.ExitCode(0)) && v.CanInt() && v.Int() != 0 {
+			cause = exitCode(v.Int())
+		}
+	}
+	s.h.ask(cause)
 	return nil
+}
+
+type exitCode int
+
+func (c exitCode) Error() string {
+	return fmt.Sprintf("nijn: a dependency shut the service down with exit code %d", int(c))
 }

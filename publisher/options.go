@@ -67,7 +67,14 @@ func Header[V HeaderValue](name string, value V) Option {
 }
 
 // CorrelationID ties messages to a conversation that began elsewhere, such as an HTTP request.
-func CorrelationID(id string) Option { return func(p *Publisher) { p.correlationID = id } }
+func CorrelationID(id string) Option {
+	return func(p *Publisher) {
+		if len(id) > bus.MaxName {
+			p.err = fmt.Errorf("publisher.CorrelationID: the id has %d bytes; shorten it to %d", len(id), bus.MaxName)
+		}
+		p.correlationID = id
+	}
+}
 
 // Logger sets where the publisher reports events that reach no queue. The
 // default is the host's logger, or slog.Default().
