@@ -12,6 +12,7 @@ const (
 	HeaderError       = "nijn-error"       // why it was parked
 	HeaderParkedAt    = "nijn-parked-at"   // when it was parked, in Unix nanoseconds
 
+	headerExchange   = "nijn-exchange"
 	headerExpiration = "nijn-expiration"
 	headerUserID     = "nijn-user-id"
 	headerCC         = "nijn-cc"

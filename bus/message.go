@@ -47,13 +47,18 @@ func (m *Message) Time() time.Time {
 
 // Key returns the routing key under which the message was first published.
 // It differs from RoutingKey once the message has been moved between queues.
-func (m *Message) Key() string {
+func (m *Message) Key() string { return m.first(HeaderRoutingKey, m.RoutingKey) }
+
+// Origin returns the exchange to which the message was first published.
+func (m *Message) Origin() string { return m.first(headerExchange, m.Exchange) }
+
+func (m *Message) first(header, now string) string {
 	if m.Exchange == "" {
-		if key, ok := m.Headers.Text(HeaderRoutingKey); ok {
-			return key
+		if then, ok := m.Headers.Text(header); ok {
+			return then
 		}
 	}
-	return m.RoutingKey
+	return now
 }
 
 // Forward returns a persistent copy of m, addressed to a queue, with the
@@ -74,7 +79,7 @@ func (m *Message) Forward(queue string, add Headers) (Message, error) {
 		}
 	}
 	out.Headers = maps.Clone(bare)
-	out.Headers[HeaderRoutingKey] = m.Key()
+	out.Headers[headerExchange], out.Headers[HeaderRoutingKey] = m.Origin(), m.Key()
 	if m.Expiration != "" {
 		out.Headers[headerExpiration] = m.Expiration
 	}

@@ -16,7 +16,7 @@ func TestForward(t *testing.T) {
 	}
 	got, err := m.Forward("q.error", bus.Headers{"new": int64(1), "old": nil})
 	want := bus.Message{RoutingKey: "q.error", ID: "1", Headers: bus.Headers{
-		"mine": "kept", "new": int64(1), "nijn-routing-key": "order.placed",
+		"mine": "kept", "new": int64(1), "nijn-exchange": "nijn", "nijn-routing-key": "order.placed",
 		"nijn-expiration": "50", "nijn-user-id": "other", "nijn-cc": []any{"elsewhere"},
 	}}
 	if err != nil || !reflect.DeepEqual(got, want) {

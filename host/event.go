@@ -3,8 +3,6 @@ package host
 import (
 	"fmt"
 	"slices"
-
-	"github.com/nijn/nijn/bus"
 )
 
 // runEvent runs every handler that takes the event and has not yet succeeded with it.
@@ -18,7 +16,8 @@ func (q *queue) runEvent(j *job) {
 		}
 	}
 
-	key, anyKey := m.Key(), q.hasNoTopic(m)
+	key := m.Key()
+	anyKey := m.Origin() == "" && key == q.Name // sent straight to the queue, with no topic to match
 	for _, h := range q.candidates(m.Name) {
 		if (anyKey || h.matches(key)) && !j.isDoneWith(h) {
 			q.run(j, h)
@@ -32,14 +31,6 @@ func (q *queue) runEvent(j *job) {
 		j.fail(nil, fmt.Errorf("no handler on queue %q takes a message named %q with key %q; add one, or remove the queue's binding",
 			q.Name, m.Name, key))
 	}
-}
-
-// headerKeyed marks a moved event whose topic happens to be its queue's name.
-const headerKeyed = "nijn-keyed"
-
-// hasNoTopic reports whether m was sent straight to the queue, with no key to match.
-func (q *queue) hasNoTopic(m *bus.Message) bool {
-	return m.Exchange == "" && m.Key() == q.Name && m.Headers[headerKeyed] == nil
 }
 
 // isDoneWith reports whether h succeeded in an earlier attempt, or has run in this one.

@@ -47,9 +47,6 @@ func (q *queue) park(j *job) {
 // history is what the next attempt needs to know about this one.
 func (q *queue) history(j *job) bus.Headers {
 	headers := bus.Headers{bus.HeaderQueue: q.Name, bus.HeaderAttempts: int64(j.ctx.Attempt), bus.HeaderHandled: nil}
-	if m := &j.delivery.Message; m.Exchange != "" && m.RoutingKey == q.Name {
-		headers[headerKeyed] = true
-	}
 	handled := slices.Clone(j.earlier)
 	for _, h := range j.handled {
 		handled = append(handled, h.Name)

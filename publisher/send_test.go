@@ -86,7 +86,7 @@ func TestACallThatEndsEarly(t *testing.T) {
 		defer cancel()
 		_, sendErr := publisher.Send(expired, p, count{})
 		for _, err := range []error{sendErr, p.Publish(expired, measured{})} {
-			if !errors.Is(err, publisher.ErrTimeout) || errors.Is(err, publisher.ErrUnknownOutcome) {
+			if !errors.Is(err, publisher.ErrTimeout) || !errors.Is(err, publisher.ErrUnavailable) || errors.Is(err, publisher.ErrUnknownOutcome) {
 				t.Errorf("with an expired context, error = %v, want ErrTimeout, with no doubt about the outcome", err)
 			}
 		}

@@ -14,6 +14,7 @@ package testbus
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/nijn/nijn/bus"
@@ -83,7 +84,7 @@ func (b *Bus) connected(ctx context.Context, do func() error) error {
 		return bus.ErrClosed
 	}
 	if err := ctx.Err(); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", bus.ErrUnavailable, err)
 	}
 	if err := b.broker.declareExchange(b.settings.Exchange); err != nil {
 		return err
