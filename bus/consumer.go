@@ -1,6 +1,9 @@
 package bus
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Subscription says what to consume.
 type Subscription struct {
@@ -44,7 +47,7 @@ type Delivery struct {
 	Receipt
 }
 
-// Receipt settles one delivery. Neither method waits for the broker.
+// Receipt settles one delivery. No method waits for the broker.
 type Receipt interface {
 	// Ack removes the message from its queue.
 	Ack()
@@ -56,4 +59,8 @@ type Receipt interface {
 	// The only error is [ErrLimit], when the headers do not fit; the delivery
 	// then stays unsettled. With no headers to add, Move cannot fail.
 	Move(queue string, add Headers) error
+
+	// Hold waits for d, with the delivery in hand. It returns false, early, if
+	// ctx ends or the broker has taken the delivery back.
+	Hold(ctx context.Context, d time.Duration) bool
 }

@@ -47,6 +47,11 @@ type Queue struct {
 	Delay  time.Duration
 	Target string
 
+	// Ordered gives all messages to one consumer, one at a time, whatever its
+	// prefetch. The others stand by, in good health. One of them takes over once
+	// that consumer has gone and what it had in hand is settled or returned.
+	Ordered bool
+
 	// Quarantine names another queue of the topology. A driver whose messages
 	// outlive the process keeps interrupted deliveries there, to find out which
 	// of them is [Delivery.Lethal]. They still arrive through this queue's consumer.

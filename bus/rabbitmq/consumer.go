@@ -40,7 +40,9 @@ func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, 
 		return nil, err
 	}
 	sub.Workers = max(sub.Workers, 1)
-	if sub.Prefetch == 0 {
+	if queue.Ordered {
+		sub.Workers, sub.Prefetch = 1, 1
+	} else if sub.Prefetch == 0 {
 		sub.Prefetch = min(max(2*sub.Workers, 256), 65535)
 	}
 	c := &consumer{

@@ -147,6 +147,9 @@ func (d *declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
 
 func queueArguments(q bus.Queue) amqp.Table {
 	args := amqp.Table{"x-queue-type": string(q.Kind)}
+	if q.Ordered {
+		args["x-single-active-consumer"] = true
+	}
 	if q.Delay > 0 {
 		args["x-message-ttl"] = int64(q.Delay / time.Millisecond)
 		args["x-dead-letter-exchange"] = ""

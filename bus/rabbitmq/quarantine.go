@@ -69,11 +69,7 @@ func (s *session) quarantine(run []*delivery, returns int64) {
 	}
 
 	shipment := newShipment(copies)
-	if conn, _ := s.bus.sending.now(); conn == nil || conn.alarm.Load() == nil {
-		ctx, cancel := context.WithTimeout(s.alive, quarantineTimeout)
-		_ = s.bus.ship(ctx, shipment) // the parcels say what became of each
-		cancel()
-	}
+	s.shipBriefly(shipment)
 	for i, d := range moving {
 		if shipment.parcels[i].fate == stored {
 			s.acks.add(d.tag)
@@ -81,6 +77,15 @@ func (s *session) quarantine(run []*delivery, returns int64) {
 		} else if s.alive.Err() == nil {
 			s.offer(d)
 		}
+	}
+}
+
+// shipBriefly does not let a broker that takes no publishes hold up consuming.
+func (s *session) shipBriefly(shipment shipment) {
+	if conn, _ := s.bus.sending.now(); conn == nil || conn.alarm.Load() == nil {
+		ctx, cancel := context.WithTimeout(s.alive, quarantineTimeout)
+		defer cancel()
+		_ = s.bus.ship(ctx, shipment) // the parcels say what became of each
 	}
 }
 

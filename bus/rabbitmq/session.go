@@ -8,8 +8,6 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
-
-	"github.com/nijn/nijn/bus"
 )
 
 const (
@@ -34,7 +32,8 @@ type session struct {
 	inHand  atomic.Int64  // offered, and not yet acknowledged
 	settled chan struct{} // signalled when inHand falls
 
-	suspects bool // the quarantine may hold messages
+	suspects bool        // the quarantine may hold messages
+	marked   atomic.Bool // it may hold marks for the delivery in hand
 }
 
 // attach declares the topology and starts a session.
@@ -59,7 +58,7 @@ func (s *session) open(conn *connection) (err error) {
 	}
 	s.acks = newAcks(s.ch.Ack, max(1, (s.sub.Prefetch-s.sub.Workers)/4))
 	s.bus.spawn(func() { _ = s.ch.reason(); s.gone() })
-	s.suspects = s.queue.Quarantine != "" && s.countSuspects() > 0
+	s.suspects = s.queue.Quarantine != "" && !s.queue.Ordered && s.countSuspects() > 0
 	if err = s.ch.Qos(s.sub.Prefetch, 0, false); err == nil {
 		s.incoming, err = s.ch.Consume(s.sub.Queue, consumerTag, false, false, false, false, nil)
 	}
@@ -69,6 +68,9 @@ func (s *session) open(conn *connection) (err error) {
 
 // pump passes deliveries on until there will be no more, and says why.
 func (s *session) pump() error {
+	if s.queue.Ordered {
+		return s.pumpInOrder()
+	}
 	stop := s.taking.Done()
 	review := time.NewTimer(reviewEvery)
 	if s.suspects {
@@ -149,44 +151,9 @@ func (s *session) retire() {
 	defer s.gone()
 	s.waitBelow(s.holding, 1)
 	s.mover.finish()
+	if !s.ch.IsClosed() {
+		s.clearMarks()
+	}
 	sleep(s.alive, ackPause-time.Since(s.acks.flush()))
 	_ = s.ch.Close() // if it fails, the channel is gone anyway
-}
-
-// delivery is a [bus.Delivery] and its receipt, in one allocation.
-type delivery struct {
-	bus.Delivery
-	session *session
-	tag     uint64
-	settled atomic.Bool
-}
-
-func (s *session) newDelivery(from *amqp.Delivery) *delivery {
-	d := &delivery{session: s, tag: from.DeliveryTag}
-	d.Message, d.Receipt = fromDelivery(from), d
-	return d
-}
-
-func (d *delivery) Ack() {
-	if d.claim() {
-		d.session.acknowledge(d.tag)
-	}
-}
-
-func (d *delivery) Move(queue string, add bus.Headers) error {
-	moved, err := d.Forward(queue, add)
-	if err == nil && d.claim() {
-		d.session.mover.add(d.tag, moved)
-	}
-	return err
-}
-
-// claim reports whether the delivery may still be settled. A second ack would close the channel.
-func (d *delivery) claim() bool { return d.session.holding.Err() == nil && !d.settled.Swap(true) }
-
-func (s *session) acknowledge(tag uint64) {
-	s.acks.add(tag)
-	if s.inHand.Add(-1) < int64(s.sub.Workers) {
-		signal(s.settled)
-	}
 }

@@ -1,0 +1,61 @@
+package rabbitmq
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// delivery is a [bus.Delivery] and its receipt, in one allocation.
+type delivery struct {
+	bus.Delivery
+	session *session
+	tag     uint64
+	settled atomic.Bool
+}
+
+func (s *session) newDelivery(from *amqp.Delivery) *delivery {
+	d := &delivery{session: s, tag: from.DeliveryTag}
+	d.Message, d.Receipt = fromDelivery(from), d
+	return d
+}
+
+func (d *delivery) Ack() {
+	if d.claim() {
+		d.session.acknowledge(d.tag)
+	}
+}
+
+func (d *delivery) Move(queue string, add bus.Headers) error {
+	moved, err := d.Forward(queue, add)
+	if err == nil && d.claim() {
+		d.session.mover.add(d.tag, moved)
+	}
+	return err
+}
+
+func (d *delivery) Hold(ctx context.Context, wait time.Duration) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(d.session.alive, cancel)()
+	return sleep(ctx, wait) && d.session.holding.Err() == nil
+}
+
+// claim reports whether the delivery may still be settled. A second ack would close the channel.
+func (d *delivery) claim() bool { return d.session.holding.Err() == nil && !d.settled.Swap(true) }
+
+func (s *session) acknowledge(tag uint64) {
+	if s.marked.Load() {
+		// The marks go first, or a crash would leave them to the next message.
+		s.bus.spawn(func() { s.clearMarks(); s.acknowledge(tag) })
+		return
+	}
+	s.acks.add(tag)
+	if s.inHand.Add(-1) < int64(s.sub.Workers) {
+		signal(s.settled)
+	}
+}
