@@ -15,7 +15,9 @@ type consumer struct {
 	// The channel's capacity is the prefetch. All that is in it is unsettled,
 	// so a send never blocks, and no goroutine is needed to feed it.
 	deliveries chan *bus.Delivery
+	workers    int
 	lent       int
+	holding    int // how many of those lent are in Hold
 	stopped    bool
 }
 
@@ -34,7 +36,7 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 	if s.Prefetch < 0 {
 		return nil, fmt.Errorf("the prefetch of queue %q is %d; use a positive number, or 0 for the default", s.Queue, s.Prefetch)
 	}
-	c := &consumer{bus: b, deliveries: make(chan *bus.Delivery, cmp.Or(s.Prefetch, max(2*s.Workers, 32)))}
+	c := &consumer{bus: b, workers: max(s.Workers, 1), deliveries: make(chan *bus.Delivery, cmp.Or(s.Prefetch, max(2*s.Workers, 32)))}
 	err := b.connected(ctx, func() error {
 		if err := b.broker.declare(s.Topology); err != nil {
 			return err
@@ -96,16 +98,24 @@ func (c *consumer) Close(context.Context) error {
 func (c *consumer) close() {
 	c.stop()
 	delete(c.bus.consumers, c)
+	c.giveBack()
+}
+
+// giveBack returns all that is unsettled to the front of the queue.
+func (c *consumer) giveBack() {
 	// Left in the channel, these would be handled here as well as by their next consumer.
-	for range c.deliveries {
-		continue
+	for len(c.deliveries) > 0 {
+		select {
+		case <-c.deliveries:
+		default: // a worker took it first
+		}
 	}
 	q := c.queue
 	var returned []entry
 	for l := range q.unsettled {
 		if l.consumer == c {
 			returned = append(returned, l.entry)
-			delete(q.unsettled, l)
+			l.end()
 		}
 	}
 	sortByAge(returned)
@@ -141,10 +151,15 @@ func (l *loan) Move(to string, add bus.Headers) error {
 	return nil
 }
 
+func (l *loan) end() {
+	l.endHold()
+	delete(l.consumer.queue.unsettled, l)
+	l.consumer.lent--
+}
+
 func (l *loan) settle() {
 	q := l.consumer.queue
-	delete(q.unsettled, l)
-	l.consumer.lent--
+	l.end()
 	q.feed()
 	if !q.busy() {
 		q.broker.wake()

@@ -48,6 +48,7 @@ func (br *broker) declareQueue(want bus.Queue) error {
 	if q.declared {
 		for _, arg := range [...]struct{ name, have, want string }{
 			{"x-queue-type", string(q.kind), string(want.Kind)},
+			{"x-single-active-consumer", flagText(q.ordered), flagText(want.Ordered)},
 			{"x-message-ttl", ttlText(q.delay), ttlText(want.Delay)},
 			{"x-dead-letter-routing-key", q.target, want.Target},
 		} {
@@ -57,6 +58,7 @@ func (br *broker) declareQueue(want bus.Queue) error {
 		}
 	} else {
 		q.declared, q.kind, q.delay, q.target = true, want.Kind, want.Delay, want.Target
+		q.ordered = want.Ordered
 		if q.delay > 0 {
 			for i, e := range q.ready {
 				q.ready[i].ends = q.due(e)
@@ -80,6 +82,13 @@ func conflict(kind, name, argument, have, want string) error {
 		return nil
 	}
 	return &bus.ConflictError{Kind: kind, Name: name, Argument: argument, Have: have, Want: want}
+}
+
+func flagText(set bool) string {
+	if set {
+		return "true"
+	}
+	return "none"
 }
 
 func ttlText(delay time.Duration) string {

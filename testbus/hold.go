@@ -6,10 +6,52 @@ import (
 )
 
 func (l *loan) Hold(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
+	q := l.consumer.queue
+	br := q.broker
+	br.mu.Lock()
+	defer br.mu.Unlock()
+	if _, ok := q.unsettled[l]; !ok || ctx.Err() != nil {
 		return false
 	}
+	ended := make(chan struct{})
+	q.held[l] = ended
+	l.consumer.holding++
+	br.wake()
+
+	br.mu.Unlock()
+	select {
+	case <-ended:
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	br.mu.Lock()
+
+	l.endHold()
+	_, inHand := q.unsettled[l]
+	return inHand && ctx.Err() == nil
+}
+
+// endHold counts the delivery as being worked on from this moment, before its
+// goroutine has woken, so that Wait cannot return in between.
+func (l *loan) endHold() {
+	q := l.consumer.queue
+	if ended, ok := q.held[l]; ok {
+		close(ended)
+		delete(q.held, l)
+		l.consumer.holding--
+	}
+}
+
+// skipHolds ends every Hold on a queue that is being consumed, and reports whether there was any.
+func (br *broker) skipHolds() (skipped bool) {
+	for _, q := range br.queues {
+		if len(q.running) == 0 {
+			continue
+		}
+		for l := range q.held {
+			l.endHold()
+			skipped = true
+		}
+	}
+	return skipped
 }

@@ -16,12 +16,14 @@ type queue struct {
 	// A queue that Enqueue made takes its arguments from the first Declare.
 	declared bool
 	kind     bus.QueueKind
+	ordered  bool
 	delay    time.Duration
 	target   string
 	timer    *time.Timer // runs while a delay queue holds messages
 
 	ready       []entry
 	unsettled   map[*loan]struct{}
+	held        map[*loan]chan struct{} // the unsettled ones that are in Hold; closing ends it
 	running     []*consumer
 	turn        int    // the index in running of the consumer to try first
 	lastRouting uint64 // keeps a second matching binding from storing a second copy
@@ -41,7 +43,7 @@ func (e entry) ended() bool { return !e.ends.IsZero() && !time.Now().Before(e.en
 func (br *broker) queue(name string) *queue {
 	q, ok := br.queues[name]
 	if !ok {
-		q = &queue{broker: br, name: name, unsettled: map[*loan]struct{}{}}
+		q = &queue{broker: br, name: name, unsettled: map[*loan]struct{}{}, held: map[*loan]chan struct{}{}}
 		br.queues[name] = q
 	}
 	return q
@@ -88,6 +90,13 @@ func (q *queue) feed() {
 }
 
 func (q *queue) nextConsumer() *consumer {
+	if q.ordered {
+		// The oldest consumer is the active one. What a stopped one has in hand counts too.
+		if len(q.running) == 0 || len(q.unsettled) > 0 {
+			return nil
+		}
+		return q.running[0]
+	}
 	for range q.running {
 		q.turn %= len(q.running)
 		c := q.running[q.turn]

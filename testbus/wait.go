@@ -12,7 +12,8 @@ import (
 
 // Wait returns once the running listeners have nothing left to do. It does not
 // wait out retry delays: when only such messages remain, it releases them,
-// earliest due first. Queues that nobody consumes are left as they are.
+// earliest due first, and it cuts short an ordered queue's pause between
+// attempts. Queues that nobody consumes are left as they are.
 //
 // The error names each message that was parked since the last Wait, and each
 // that [Bus.Dispatch] or [Queue.Enqueue] could not send. If ctx ends first, it
@@ -21,7 +22,7 @@ func (b *Bus) Wait(ctx context.Context) error {
 	br := b.broker
 	br.mu.Lock()
 	defer br.mu.Unlock()
-	for br.anyBusy() || br.skipDelays() {
+	for br.anyBusy() || br.skipDelays() || br.skipHolds() {
 		if err := ctx.Err(); err != nil {
 			return errors.Join(fmt.Errorf("testbus: still busy: %s: %w", br.busyQueues(), err), br.takeFaults())
 		}
@@ -48,8 +49,22 @@ func (br *broker) wake() {
 }
 
 // busy need not look at what waits: with a consumer running, a message waits
-// only behind unsettled ones.
-func (q *queue) busy() bool { return len(q.running) > 0 && len(q.unsettled) > 0 }
+// only behind unsettled ones. Nobody works on a delivery that is in Hold, or
+// whose consumer has every worker in Hold.
+func (q *queue) busy() bool {
+	if len(q.running) == 0 {
+		return false
+	}
+	if len(q.held) == 0 {
+		return len(q.unsettled) > 0
+	}
+	for l := range q.unsettled {
+		if c := l.consumer; c.holding < min(c.lent, c.workers) {
+			return true
+		}
+	}
+	return false
+}
 
 func (br *broker) anyBusy() bool {
 	for _, q := range br.queues {
