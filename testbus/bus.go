@@ -8,7 +8,10 @@
 // no lasting goroutine, so it need not be closed, and it works inside a
 // testing/synctest bubble if it is made there.
 //
-// It remembers every message, in memory only. It has no users, outages or
+// To see how a service copes with faults, use [Bus.DuplicateNext],
+// [Bus.DropNextReply], [Bus.RefuseNextPublish] and [Bus.Down].
+//
+// It remembers every message, in memory only. It has no users or
 // restarts, and does not route by CC headers: test those on a real broker.
 package testbus
 
@@ -16,6 +19,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -41,9 +45,13 @@ type broker struct {
 	calls     map[string]*call // by reply address
 	serial    uint64           // numbers routings, queue entries and calls
 
+	mishaps mishaps
+	down    bool
+	stalled int // how many methods wait out an outage
+
 	published []*bus.Message
 	faults    []error       // what the next Wait reports
-	calmer    chan struct{} // closed when a queue stops being busy; nil while nobody waits
+	changed   chan struct{} // closed by wake; nil while nobody waits
 }
 
 // Option changes a bus that [New] makes.
@@ -57,6 +65,7 @@ func WithSettings(s bus.Settings) Option {
 // New returns a bus with no queues.
 func New(opts ...Option) *Bus {
 	br := &broker{exchanges: map[string]*exchange{}, queues: map[string]*queue{}, calls: map[string]*call{}}
+	br.mishaps.duplicates = map[string]int{}
 	return br.dial(opts...)
 }
 
@@ -76,10 +85,20 @@ func (b *Bus) Connect(ctx context.Context) error {
 	return b.connected(ctx, func() error { return nil })
 }
 
-// connected runs do with the broker locked, if the bus can be used.
+// connected runs do with the broker locked, once it is up.
 func (b *Bus) connected(ctx context.Context, do func() error) error {
 	b.broker.mu.Lock()
 	defer b.broker.mu.Unlock()
+	if b.broker.down {
+		if err := b.rideOut(ctx); err != nil {
+			return err
+		}
+	}
+	return b.use(ctx, do)
+}
+
+// use runs do if the bus can be used. It is called with the broker locked.
+func (b *Bus) use(ctx context.Context, do func() error) error {
 	if b.closed {
 		return bus.ErrClosed
 	}
@@ -93,7 +112,18 @@ func (b *Bus) connected(ctx context.Context, do func() error) error {
 }
 
 // Health implements [bus.Bus].
-func (b *Bus) Health() error { return b.Connect(context.Background()) }
+func (b *Bus) Health() error {
+	b.broker.mu.Lock()
+	defer b.broker.mu.Unlock()
+	return b.use(context.Background(), b.broker.health)
+}
+
+func (br *broker) health() error {
+	if br.down {
+		return errDown
+	}
+	return nil
+}
 
 // Close implements [bus.Bus]. Queues and published messages can still be read.
 func (b *Bus) Close() error {
@@ -110,14 +140,22 @@ func (b *Bus) Close() error {
 	}
 	for address, c := range br.calls {
 		if c.caller == b {
-			delete(br.calls, address)
-			close(c.reply)
+			br.abort(address, fmt.Errorf("%w: %w", bus.ErrUnknownOutcome, bus.ErrClosed))
 		}
 	}
+	br.wake()
 	return nil
 }
 
 func (br *broker) nextSerial() uint64 {
 	br.serial++
 	return br.serial
+}
+
+// bounded gives ctx a timeout unless it has a deadline.
+func bounded(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = time.Until(deadline)
+	}
+	return context.WithTimeout(ctx, timeout)
 }

@@ -36,6 +36,9 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 	if s.Prefetch < 0 {
 		return nil, fmt.Errorf("the prefetch of queue %q is %d; use a positive number, or 0 for the default", s.Queue, s.Prefetch)
 	}
+	if err := s.Topology.Check(); err != nil {
+		return nil, err
+	}
 	c := &consumer{bus: b, workers: max(s.Workers, 1), deliveries: make(chan *bus.Delivery, cmp.Or(s.Prefetch, max(2*s.Workers, 32)))}
 	err := b.connected(ctx, func() error {
 		if err := b.broker.declare(s.Topology); err != nil {
@@ -69,7 +72,7 @@ func (c *consumer) Health() error {
 	if c.stopped {
 		return fmt.Errorf("the consumer of queue %q has stopped: %w", c.queue.name, bus.ErrClosed)
 	}
-	return nil
+	return c.bus.broker.health()
 }
 
 func (c *consumer) Stop() {

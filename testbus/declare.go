@@ -11,13 +11,13 @@ import (
 
 // Declare implements [bus.Bus].
 func (b *Bus) Declare(ctx context.Context, t bus.Topology) error {
+	if err := t.Check(); err != nil {
+		return err
+	}
 	return b.connected(ctx, func() error { return b.broker.declare(t) })
 }
 
 func (br *broker) declare(t bus.Topology) error {
-	if err := t.Check(); err != nil {
-		return err
-	}
 	for _, e := range t.Exchanges {
 		if err := br.declareExchange(e); err != nil {
 			return err

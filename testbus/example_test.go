@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
@@ -54,4 +55,32 @@ func Example() {
 	// something was parked: true
 	// welcomed: a@example.com
 	// cause: testbus_test.Mailer.Welcome: no address
+}
+
+func Example_faults() {
+	b, ctx := testbus.New(), context.Background()
+	h, err := hostbuilder.New().AddListeners(listener.Of[Mailer]()).WithBus(b).Start()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer h.Close()
+	signUp := SignedUp{Email: "a@example.com"}
+
+	b.RefuseNextPublish()
+	fmt.Println("refused:", errors.Is(h.Publisher().Publish(ctx, signUp), bus.ErrRefused))
+
+	b.Down()
+	fmt.Println("healthy while down:", h.Health() == nil)
+	b.Up()
+
+	// Mailer does not look out for duplicates, and this shows it.
+	b.DuplicateNext("mailer")
+	if err := errors.Join(h.Publisher().Publish(ctx, signUp), b.Wait(ctx)); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("welcomes for one user:", len(testbus.Published[Welcomed](b)))
+	// Output:
+	// refused: true
+	// healthy while down: false
+	// welcomes for one user: 2
 }

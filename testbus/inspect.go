@@ -65,11 +65,8 @@ func (v Queue) Messages() []bus.Message {
 func (v Queue) Enqueue(m bus.Message) {
 	m.RoutingKey = cmp.Or(m.RoutingKey, v.name)
 	v.bus.inject("Enqueue", &m, func() error {
-		err := m.Check(v.bus.settings.MaxBody)
-		if err == nil {
-			v.bus.broker.queue(v.name).push(new(overWire(&m)))
-		}
-		return err
+		v.bus.broker.queue(v.name).push(new(overWire(&m)))
+		return nil
 	})
 }
 
@@ -83,11 +80,14 @@ func (b *Bus) Dispatch(m bus.Message) {
 }
 
 func (b *Bus) inject(method string, m *bus.Message, send func() error) {
-	err := b.connected(context.Background(), send)
+	b.broker.mu.Lock()
+	defer b.broker.mu.Unlock()
+	err := m.Check(b.settings.MaxBody)
+	if err == nil {
+		err = b.use(context.Background(), send)
+	}
 	if err == nil || errors.Is(err, bus.ErrNoRoute) {
 		return
 	}
-	b.broker.mu.Lock()
-	defer b.broker.mu.Unlock()
 	b.broker.faults = append(b.broker.faults, fmt.Errorf("testbus: %s of message %.60q: %w", method, m.Name, err))
 }

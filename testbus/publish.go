@@ -10,15 +10,20 @@ import (
 
 // Publish implements [bus.Bus].
 func (b *Bus) Publish(ctx context.Context, msgs ...bus.Message) error {
-	return b.connected(ctx, func() error { return b.publish(msgs...) })
-}
-
-func (b *Bus) publish(msgs ...bus.Message) error {
 	for i := range msgs {
 		if err := msgs[i].Check(b.settings.MaxBody); err != nil {
 			return err
 		}
 	}
+	return b.connected(ctx, func() error {
+		if len(msgs) > 0 && strikes(&b.broker.mishaps.refusals) {
+			return fmt.Errorf("%w the messages, as RefuseNextPublish asked", bus.ErrRefused)
+		}
+		return b.publish(msgs...)
+	})
+}
+
+func (b *Bus) publish(msgs ...bus.Message) error {
 	br := b.broker
 	first := len(br.published)
 	for i := range msgs {
@@ -44,16 +49,25 @@ func (b *Bus) publish(msgs ...bus.Message) error {
 type call struct {
 	caller        *Bus
 	correlationID string
-	reply         chan bus.Message // closed if the caller's bus is
+	reply         chan bus.Message // closed if none will come
+	err           error            // why not
+}
+
+func (br *broker) abort(address string, err error) {
+	c := br.calls[address]
+	delete(br.calls, address)
+	c.err = err
+	close(c.reply)
 }
 
 // Call implements [bus.Bus].
 func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
-	if _, ok := ctx.Deadline(); !ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, b.settings.CommandTimeout)
-		defer cancel()
+	request.ReplyTo = ""
+	if err := request.Check(b.settings.MaxBody); err != nil {
+		return bus.Message{}, err
 	}
+	ctx, cancel := bounded(ctx, b.settings.CommandTimeout)
+	defer cancel()
 	br := b.broker
 	c := &call{caller: b, correlationID: request.CorrelationID, reply: make(chan bus.Message, 1)}
 	err := b.connected(ctx, func() error {
@@ -68,11 +82,8 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 		return bus.Message{}, err
 	}
 	select {
-	case reply, ok := <-c.reply:
-		if !ok {
-			return bus.Message{}, fmt.Errorf("%w: %w", bus.ErrUnknownOutcome, bus.ErrClosed)
-		}
-		return reply, nil
+	case reply := <-c.reply:
+		return reply, c.err
 	case <-ctx.Done():
 		br.mu.Lock()
 		defer br.mu.Unlock()
@@ -84,11 +95,14 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 // Reply implements [bus.Bus]. The address may also be a queue's name.
 func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) error {
 	reply.Exchange, reply.RoutingKey = "", replyTo
+	if err := reply.Check(b.settings.MaxBody); err != nil {
+		return err
+	}
 	return b.connected(ctx, func() error {
-		if err := reply.Check(b.settings.MaxBody); err != nil {
-			return err
-		}
 		br := b.broker
+		if strikes(&br.mishaps.drops) {
+			return nil
+		}
 		if c, ok := br.calls[replyTo]; ok && c.correlationID == reply.CorrelationID {
 			delete(br.calls, replyTo)
 			c.reply <- overWire(&reply)

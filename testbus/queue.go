@@ -50,6 +50,12 @@ func (br *broker) queue(name string) *queue {
 }
 
 func (q *queue) push(m *bus.Message) {
+	for range q.broker.mishaps.copies(q.name) {
+		q.store(m)
+	}
+}
+
+func (q *queue) store(m *bus.Message) {
 	e := entry{message: m, serial: q.broker.nextSerial()}
 	if m.Expiration != "" {
 		ms, _ := strconv.ParseInt(m.Expiration, 10, 64) // Message.Check has read it
@@ -90,6 +96,9 @@ func (q *queue) feed() {
 }
 
 func (q *queue) nextConsumer() *consumer {
+	if q.broker.down {
+		return nil
+	}
 	if q.ordered {
 		// The oldest consumer is the active one. What a stopped one has in hand counts too.
 		if len(q.running) == 0 || len(q.unsettled) > 0 {

@@ -17,34 +17,41 @@ import (
 //
 // The error names each message that was parked since the last Wait, and each
 // that [Bus.Dispatch] or [Queue.Enqueue] could not send. If ctx ends first, it
-// also names the busy queues and matches the context's error.
+// also names the busy queues and matches the context's error. While the bus is
+// down nothing can finish, so it fails at once with [bus.ErrUnavailable].
 func (b *Bus) Wait(ctx context.Context) error {
 	br := b.broker
 	br.mu.Lock()
 	defer br.mu.Unlock()
-	for br.anyBusy() || br.skipDelays() || br.skipHolds() {
+	for !br.down && (br.stalled > 0 || br.anyBusy() || br.skipDelays() || br.skipHolds()) {
 		if err := ctx.Err(); err != nil {
 			return errors.Join(fmt.Errorf("testbus: still busy: %s: %w", br.busyQueues(), err), br.takeFaults())
 		}
-		if br.calmer == nil {
-			br.calmer = make(chan struct{})
-		}
-		calmer := br.calmer
-		br.mu.Unlock()
-		select {
-		case <-calmer:
-		case <-ctx.Done():
-		}
-		br.mu.Lock()
+		br.awaitChange(ctx)
 	}
-	return br.takeFaults()
+	br.noteMisaimed()
+	return errors.Join(br.health(), br.takeFaults())
 }
 
-// wake makes every Wait look again.
+// awaitChange unlocks the broker until the next wake, or the end of ctx.
+func (br *broker) awaitChange(ctx context.Context) {
+	if br.changed == nil {
+		br.changed = make(chan struct{})
+	}
+	changed := br.changed
+	br.mu.Unlock()
+	defer br.mu.Lock()
+	select {
+	case <-changed:
+	case <-ctx.Done():
+	}
+}
+
+// wake makes everyone who waits look again.
 func (br *broker) wake() {
-	if br.calmer != nil {
-		close(br.calmer)
-		br.calmer = nil
+	if br.changed != nil {
+		close(br.changed)
+		br.changed = nil
 	}
 }
 
