@@ -25,6 +25,28 @@ func (q *queue) retry(j *job) {
 	q.logFailures(j, slog.LevelWarn, "message failed and will be tried again", "delay", delay)
 }
 
+// retryInPlace holds the message, and with it the queue, until the next attempt.
+// If the host stops or loses the delivery meanwhile, it stays at the queue's head.
+func (q *queue) retryInPlace(j *job) *job {
+	delay := q.Retry[j.ctx.Attempt-1]
+	q.logFailures(j, slog.LevelWarn, "message failed; its queue waits until it is tried again", "delay", delay)
+	if !j.delivery.Hold(q.working, delay) {
+		return nil
+	}
+	next := q.newJob(j.worker, j.delivery)
+	next.ctx.Attempt, next.earlier = j.ctx.Attempt+1, j.succeeded()
+	return next
+}
+
+// succeeded names the handlers that need not run again.
+func (j *job) succeeded() []string {
+	names := slices.Clone(j.earlier)
+	for _, h := range j.handled {
+		names = append(names, h.Name)
+	}
+	return names
+}
+
 // park moves the message to the error queue, where it stays until someone acts.
 func (q *queue) park(j *job) {
 	q.logFailures(j, slog.LevelError, "message failed and is parked", "in", q.ErrorQueue())
@@ -47,11 +69,7 @@ func (q *queue) park(j *job) {
 // history is what the next attempt needs to know about this one.
 func (q *queue) history(j *job) bus.Headers {
 	headers := bus.Headers{bus.HeaderQueue: q.Name, bus.HeaderAttempts: int64(j.ctx.Attempt), bus.HeaderHandled: nil}
-	handled := slices.Clone(j.earlier)
-	for _, h := range j.handled {
-		handled = append(handled, h.Name)
-	}
-	if len(handled) > 0 {
+	if handled := j.succeeded(); len(handled) > 0 {
 		headers[bus.HeaderHandled] = strings.Join(handled, ",")
 	}
 	return headers

@@ -17,7 +17,13 @@ import (
 	"github.com/nijn/nijn/publisher"
 )
 
-func TestMain(m *testing.M) { os.Exit(hosttest.Main(m)) }
+func TestMain(m *testing.M) {
+	if kind := os.Getenv(mortalVariable); kind != "" {
+		serveMortal(kind)
+		return
+	}
+	os.Exit(hosttest.Main(m))
+}
 
 type noted struct {
 	publisher.DomainEvent `topic:"note.made" name:"Noted,Jotted"`

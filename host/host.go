@@ -8,13 +8,14 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/fx"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
@@ -61,6 +62,8 @@ type MicroserviceHost struct {
 	// handling is the parent of every handler's context. It ends only when a drain runs out of time.
 	handling       context.Context
 	cancelHandlers context.CancelFunc
+	// localCalls counts the commands that run without the broker. A drain takes all of it.
+	localCalls *semaphore.Weighted
 	// open ends when Close is called, and asked, when the service is to shut down.
 	open, asked context.Context
 	shut        context.CancelFunc
@@ -81,6 +84,7 @@ func newHost(c Config) (*MicroserviceHost, mistake.List) {
 	mistakes.Add(registrations...)
 
 	h := &MicroserviceHost{config: c, service: service, factories: map[*routes.Listener]factory{}}
+	h.localCalls = semaphore.NewWeighted(math.MaxInt64)
 	h.handling, h.cancelHandlers = context.WithCancel(context.Background())
 	h.open, h.shut = context.WithCancel(context.Background())
 	h.asked, h.ask = context.WithCancelCause(h.open)
@@ -89,30 +93,3 @@ func newHost(c Config) (*MicroserviceHost, mistake.List) {
 
 // Publisher returns the publisher that the host's listeners get.
 func (h *MicroserviceHost) Publisher() *publisher.Publisher { return h.publisher }
-
-var (
-	errClosed     = errors.New("nijn: the host is closed")
-	errNotStarted = errors.New("nijn: the host is not listening yet")
-)
-
-// Health is nil only while the host can publish and every listener consumes.
-// Otherwise it names each fault. It answers at once.
-func (h *MicroserviceHost) Health() error {
-	queues := h.listening.Load()
-	switch {
-	case h.open.Err() != nil:
-		return errClosed
-	case queues == nil:
-		return errNotStarted
-	}
-	var faults []error
-	if err := h.bus.Health(); err != nil {
-		faults = append(faults, fmt.Errorf("cannot publish: %w", err))
-	}
-	for _, q := range *queues {
-		if err := q.consumer.Health(); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", describeQueue(q.Queue), err))
-		}
-	}
-	return errors.Join(faults...)
-}

@@ -29,6 +29,7 @@ type job struct {
 	failures []failure
 	result   []byte // a command's, encoded
 	skipped  bool
+	hasSlot  bool
 }
 
 type failure struct {
@@ -40,7 +41,10 @@ var errLethal = exceptions.Permanent(errors.New("the process died, time after ti
 
 func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
 	j := &job{delivery: d, worker: w}
-	j.ctx = delivery.Context{Context: q.host.handling, Message: &d.Message, Queue: q.Name, Attempt: 1}
+	j.ctx = delivery.Context{Context: q.host.handling, Message: &d.Message, Queue: q.Name, Attempt: 1, Host: q.host.handling}
+	if w.local != nil {
+		j.ctx.Depth = w.local.depth
+	}
 
 	// Only a message that comes back from this queue's own retries has a past here.
 	if d.Exchange != "" {
@@ -60,6 +64,7 @@ func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
 	return j
 }
 
+// process runs the handlers that the job has not run yet.
 func (q *queue) process(j *job) {
 	switch {
 	case j.delivery.Lethal:
@@ -71,10 +76,14 @@ func (q *queue) process(j *job) {
 	}
 }
 
-// settle is the one place that decides what becomes of a delivery.
-func (q *queue) settle(j *job) {
+// settle is the one place that decides what becomes of a delivery. If it is to
+// be tried again in place, settle waits and returns that attempt.
+func (q *queue) settle(j *job) *job {
 	if j.release != nil {
 		defer j.release()
+	}
+	if j.hasSlot {
+		<-q.slots
 	}
 	switch {
 	case j.skipped:
@@ -92,11 +101,14 @@ func (q *queue) settle(j *job) {
 		}
 	case len(j.failures) == 0:
 		j.delivery.Ack()
-	case j.ctx.Attempt <= len(q.Retry) && !j.permanent():
-		q.retry(j)
-	default:
+	case j.ctx.Attempt > len(q.Retry) || j.permanent():
 		q.park(j)
+	case q.Ordered:
+		return q.retryInPlace(j)
+	default:
+		q.retry(j)
 	}
+	return nil
 }
 
 func (j *job) fail(h *handler, err error) { j.failures = append(j.failures, failure{h, err}) }

@@ -2,12 +2,12 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/contract"
@@ -25,17 +25,16 @@ type queue struct {
 	raw      []*handler
 	skipped  *tally // events from before ListenFrom, or commands past their deadline
 
+	// slots holds a token for each running command, since local calls run beside the workers.
+	slots   chan struct{}
+	awaited awaited
+
 	workers []worker
 	left    atomic.Int64  // workers that have not ended
 	idle    chan struct{} // closed when none is left
 	// working ends when workers are to start on nothing more.
 	working context.Context
 	quit    context.CancelFunc
-}
-
-// worker is one goroutine's place, where a drain can see what it runs.
-type worker struct {
-	running atomic.Pointer[handler]
 }
 
 func (h *MicroserviceHost) attach(ctx context.Context, route *routes.Queue) (*queue, error) {
@@ -53,6 +52,7 @@ func (h *MicroserviceHost) attach(ctx context.Context, route *routes.Queue) (*qu
 	q.skipped = &tally{report: q.reportOldEvents}
 	if route.Carries == contract.Command {
 		q.skipped.report = q.reportExpiredCommands
+		q.slots = make(chan struct{}, route.Concurrency)
 	}
 	for _, r := range route.Handlers {
 		q.index(newHandler(r, h.factories[r.Listener]))
@@ -90,65 +90,26 @@ func (q *queue) candidates(name string) []*handler {
 
 func (q *queue) startWorkers() {
 	q.left.Store(int64(len(q.workers)))
+	done := func() {
+		if q.left.Add(-1) == 0 {
+			close(q.idle)
+		}
+	}
 	for i := range q.workers {
-		go q.work(&q.workers[i], nil)
+		w := &q.workers[i]
+		w.queue, w.deliveries, w.working, w.done = q, q.consumer.Deliveries(), q.working, done
+		go w.work(nil)
 	}
 	q.log.Info("listening", "listeners", listenerNames(q.Queue), "concurrency", q.Concurrency)
 }
 
-var errGoexit = errors.New("the handler ended its goroutine, as runtime.Goexit and t.Fatal do")
-
-// work ends when the consumer has no more, or at quit. The drain waits for it.
-// If a handler ends the goroutine, a new one takes over, beginning with that job.
-func (q *queue) work(w *worker, j *job) {
-	defer func() {
-		if j != nil {
-			if v := recover(); v != nil {
-				panic(v) // handlers' panics are caught earlier; this one is the host's
-			}
-			if h := w.running.Swap(nil); h != nil {
-				j.fail(h, errGoexit)
-				go q.work(w, j)
-				return
-			}
-			j.fail(nil, errGoexit)
-			q.settle(j)
-			go q.work(w, nil)
-		} else if q.left.Add(-1) == 0 {
-			close(q.idle)
-		}
-	}()
-	if j != nil {
-		if q.Carries != contract.Command {
-			q.runEvent(j) // its other handlers
-		}
-		q.settle(j)
-		j = nil
-	}
-	deliveries := q.consumer.Deliveries()
-	for d := q.next(deliveries); d != nil; d = q.next(deliveries) {
-		j = q.newJob(w, d)
-		q.process(j)
-		q.settle(j)
-		j = nil
-	}
-}
-
-func (q *queue) next(deliveries <-chan *bus.Delivery) *bus.Delivery {
-	if q.working.Err() != nil {
-		return nil
-	}
-	select {
-	case d := <-deliveries:
-		return d
-	default:
-	}
-	select {
-	case d := <-deliveries:
-		return d
-	case <-q.working.Done():
-		return nil
-	}
+// stop takes no more messages, and goes on with those it has fetched for no longer than grace.
+func (q *queue) stop(grace time.Duration) {
+	q.awaited.then(func() {
+		q.consumer.Stop()
+		timer := time.AfterFunc(grace, q.quit)
+		context.AfterFunc(q.working, func() { timer.Stop() })
+	})
 }
 
 // running names the handlers that are at work.

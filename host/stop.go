@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"strings"
@@ -73,11 +74,10 @@ func (h *MicroserviceHost) drain(ctx context.Context) error {
 	h.log.Info("stopping", "timeout", allowed.Round(time.Millisecond))
 
 	for _, q := range queues {
-		q.consumer.Stop()
-		defer time.AfterFunc(min(prefetchGrace, allowed/4), q.quit).Stop()
+		q.stop(min(prefetchGrace, allowed/4))
 	}
 	var overdue error
-	if !waitForWorkers(ctx, queues) {
+	if !h.waitForHandlers(ctx, queues) {
 		var running []string
 		for _, q := range queues {
 			q.quit()
@@ -90,12 +90,12 @@ func (h *MicroserviceHost) drain(ctx context.Context) error {
 		}
 		grace, cancel := context.WithTimeout(context.Background(), min(cancelGrace, allowed/8))
 		defer cancel()
-		waitForWorkers(grace, queues)
+		h.waitForHandlers(grace, queues)
 	}
 	return errors.Join(overdue, detach(queues))
 }
 
-func waitForWorkers(ctx context.Context, queues []*queue) bool {
+func (h *MicroserviceHost) waitForHandlers(ctx context.Context, queues []*queue) bool {
 	for _, q := range queues {
 		select {
 		case <-q.idle:
@@ -103,7 +103,7 @@ func waitForWorkers(ctx context.Context, queues []*queue) bool {
 			return false
 		}
 	}
-	return true
+	return h.localCalls.Acquire(ctx, math.MaxInt64) == nil
 }
 
 func detach(queues []*queue) error {

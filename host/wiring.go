@@ -96,7 +96,7 @@ func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
 		if h.bus, err = h.config.OpenBus(h.log); err != nil {
 			return nil, nil, err
 		}
-		h.publisher = publisher.New(h.bus).With(
+		h.publisher = publisher.New(selfAware{h.bus, h}).With(
 			publisher.Logger(h.log), publisher.ExcludeExceptions(h.config.ExcludeExceptions...))
 		hook(in.Lifecycle)
 		return h, h.publisher, nil

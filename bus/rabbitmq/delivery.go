@@ -46,7 +46,13 @@ func (d *delivery) Hold(ctx context.Context, wait time.Duration) bool {
 }
 
 // claim reports whether the delivery may still be settled. A second ack would close the channel.
-func (d *delivery) claim() bool { return d.session.holding.Err() == nil && !d.settled.Swap(true) }
+func (d *delivery) claim() bool {
+	if d.session.holding.Err() != nil || d.settled.Swap(true) {
+		return false
+	}
+	d.session.settling.Add(1)
+	return true
+}
 
 func (s *session) acknowledge(tag uint64) {
 	if s.marked.Load() {
@@ -55,7 +61,7 @@ func (s *session) acknowledge(tag uint64) {
 		return
 	}
 	s.acks.add(tag)
-	if s.inHand.Add(-1) < int64(s.sub.Workers) {
-		signal(s.settled)
-	}
+	s.settling.Add(-1)
+	s.inHand.Add(-1)
+	signal(s.settled)
 }

@@ -18,7 +18,7 @@ type mover struct {
 	mu     sync.Mutex
 	tags   []uint64
 	copies []bus.Message
-	busy   chan struct{} // set while the goroutine runs; closed as it ends
+	busy   bool // the goroutine runs
 	fault  error
 }
 
@@ -26,9 +26,7 @@ func (m *mover) add(tag uint64, moved bus.Message) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.tags, m.copies = append(m.tags, tag), append(m.copies, moved)
-	if m.busy == nil && m.session.bus.spawn(m.run) {
-		m.busy = make(chan struct{})
-	}
+	m.busy = m.busy || m.session.bus.spawn(m.run)
 }
 
 func (m *mover) run() {
@@ -41,8 +39,7 @@ func (m *mover) run() {
 		tags, copies = append(tags, m.tags...), append(copies, m.copies...)
 		m.tags, m.copies, m.fault = nil, nil, fault
 		if len(tags) == 0 || s.alive.Err() != nil {
-			close(m.busy)
-			m.busy = nil
+			m.busy = false
 			m.mu.Unlock()
 			return
 		}
@@ -81,27 +78,6 @@ func (m *mover) attempt(tags []uint64, copies []bus.Message) ([]uint64, []bus.Me
 		return nil, nil, nil
 	}
 	return tags[:left], copies[:left], fmt.Errorf("store a message in queue %q: %w", copies[0].RoutingKey, err)
-}
-
-// finish waits for the moves under way, unless an alarm makes that hopeless.
-func (m *mover) finish() {
-	for {
-		m.mu.Lock()
-		busy := m.busy
-		m.mu.Unlock()
-		if busy == nil {
-			return
-		}
-		ctx, cancel := context.WithTimeout(m.session.alive, closeTimeout)
-		select {
-		case <-busy:
-		case <-ctx.Done():
-		}
-		cancel()
-		if m.session.alive.Err() != nil || m.session.bus.Health() != nil || m.health() != nil {
-			return
-		}
-	}
 }
 
 func (m *mover) health() error {

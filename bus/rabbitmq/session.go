@@ -29,8 +29,9 @@ type session struct {
 	alive context.Context // ends when the channel has closed
 	gone  context.CancelFunc
 
-	inHand  atomic.Int64  // offered, and not yet acknowledged
-	settled chan struct{} // signalled when inHand falls
+	inHand   atomic.Int64  // offered, and not yet acknowledged
+	settling atomic.Int64  // of those, the ones whose Ack or Move is under way
+	settled  chan struct{} // signalled when inHand falls
 
 	suspects bool        // the quarantine may hold messages
 	marked   atomic.Bool // it may hold marks for the delivery in hand
@@ -150,10 +151,25 @@ func (s *session) waitBelow(ctx context.Context, n int) bool {
 func (s *session) retire() {
 	defer s.gone()
 	s.waitBelow(s.holding, 1)
-	s.mover.finish()
+	s.finishSettling()
 	if !s.ch.IsClosed() {
 		s.clearMarks()
 	}
 	sleep(s.alive, ackPause-time.Since(s.acks.flush()))
 	_ = s.ch.Close() // if it fails, the channel is gone anyway
+}
+
+// finishSettling waits for the settlements under way, unless an outage or alarm holds them up.
+func (s *session) finishSettling() {
+	for s.settling.Load() > 0 {
+		select {
+		case <-s.settled:
+		case <-s.alive.Done():
+			return
+		case <-time.After(ackPause):
+			if s.bus.Health() != nil {
+				return
+			}
+		}
+	}
 }

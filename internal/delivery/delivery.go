@@ -15,6 +15,10 @@ type Context struct {
 	Message *bus.Message
 	Queue   string
 	Attempt int // from 1
+	// Host tells one host's handlers from another's. It is the root of their contexts.
+	Host context.Context
+	// Depth counts the calls above this one that did not pass the broker.
+	Depth int
 }
 
 type key struct{}

@@ -53,3 +53,16 @@ func containsAll(text string, parts []string) bool {
 	}
 	return true
 }
+
+// Eventually waits for a state that gives no signal, such as a broker's or a health check's.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	tick, timeout := time.Tick(10*time.Millisecond), time.After(patience)
+	for !holds() {
+		select {
+		case <-tick:
+		case <-timeout:
+			t.Fatalf("waited %v for this: %s", patience, what)
+		}
+	}
+}

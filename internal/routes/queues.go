@@ -124,8 +124,30 @@ func (d *draft) finish(o Options) *Queue {
 	}
 	d.Concurrency = cmp.Or(int(s.Concurrency), concurrency)
 	d.Kind = cmp.Or(bus.QueueKind(s.Kind), kind)
+	if d.Ordered = s.Ordered.On(); d.Ordered {
+		d.checkOrdered()
+		d.Concurrency, d.Prefetch = 1, 1
+	}
 	d.Topology = d.topology(o.Exchange)
 	return d.Queue
+}
+
+// maxHold is well within the 30 minutes after which RabbitMQ takes a delivery back.
+const maxHold = 15 * time.Minute
+
+func (d *draft) checkOrdered() {
+	where := d.setBy["ordered"]
+	if d.settings.Concurrency > 1 || d.settings.Prefetch > 1 {
+		d.add(where, fmt.Sprintf("queue %q is ordered, so it takes one message at a time", d.Name), "remove concurrency and prefetch, or ordered")
+	}
+	var total time.Duration
+	for _, delay := range d.Retry {
+		total += delay
+	}
+	if total > maxHold {
+		d.add(where, fmt.Sprintf("queue %q is ordered and its retries wait %v in all, but the broker takes back a message that is held for long", d.Name, total),
+			fmt.Sprintf("shorten retry to %v in all", tags.Duration(maxHold)))
+	}
 }
 
 func (q *Queue) topology(exchange bus.Exchange) bus.Topology {
@@ -133,7 +155,7 @@ func (q *Queue) topology(exchange bus.Exchange) bus.Topology {
 	if q.Carries == contract.Event {
 		t.Exchanges = []bus.Exchange{exchange}
 	}
-	main := bus.Queue{Name: q.Name, Kind: q.Kind, Quarantine: q.Name + ".quarantine"}
+	main := bus.Queue{Name: q.Name, Kind: q.Kind, Ordered: q.Ordered, Quarantine: q.Name + ".quarantine"}
 	var patterns []string
 	for _, h := range q.Handlers {
 		patterns = append(patterns, h.Patterns...)
@@ -142,6 +164,9 @@ func (q *Queue) topology(exchange bus.Exchange) bus.Topology {
 		main.Bindings = append(main.Bindings, bus.Binding{Exchange: exchange.Name, Pattern: pattern})
 	}
 	t.Queues = []bus.Queue{main, {Name: q.ErrorQueue(), Kind: bus.Quorum}, {Name: main.Quarantine, Kind: bus.Quorum}}
+	if q.Ordered {
+		return t
+	}
 	for _, delay := range union(q.Retry) {
 		t.Queues = append(t.Queues, bus.Queue{Name: q.RetryQueue(delay), Kind: bus.Quorum, Delay: delay, Target: q.Name})
 	}

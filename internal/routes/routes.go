@@ -51,6 +51,7 @@ type Queue struct {
 	Kind        bus.QueueKind
 	Concurrency int
 	Prefetch    int             // 0 is the driver's choice
+	Ordered     bool            // one message at a time across instances, with retries in place
 	Retry       []time.Duration // none for commands
 	Handlers    []*Handler      // listeners in the order given, then in field order
 	Topology    bus.Topology

@@ -174,3 +174,11 @@ func setChoice[T ~string](to *T, text string, choices ...string) *fault {
 	}
 	return &fault{fmt.Sprintf("is %q, which is unknown", text), fix}
 }
+
+// Switch is "true" or "false", or empty if it was left out.
+type Switch string
+
+func (s *Switch) set(text string) *fault { return setChoice(s, text, "true", "false") }
+
+// On reports whether the switch was set to true.
+func (s Switch) On() bool { return s == "true" }

@@ -48,6 +48,7 @@ type Settings struct {
 	Prefetch    Prefetch    `tag:"prefetch"`
 	Retry       Delays      `tag:"retry"`
 	Kind        QueueKind   `tag:"kind"`
+	Ordered     Switch      `tag:"ordered"`
 }
 
 // Place is any of the structs that a tag decodes into.

@@ -1,0 +1,71 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// worker takes deliveries one at a time.
+type worker struct {
+	queue      *queue
+	deliveries <-chan *bus.Delivery
+	working    context.Context // ends when it is to start on nothing more
+	done       func()
+	local      *localCall // set if it serves one call that bypasses the broker
+
+	running atomic.Pointer[handler] // where a drain can see it
+}
+
+var errGoexit = errors.New("the handler ended its goroutine, as runtime.Goexit and t.Fatal do")
+
+// work ends when there are no more deliveries, or working ends. If a handler
+// ends the goroutine, a new one takes over, and is given the interrupted job.
+func (w *worker) work(j *job) {
+	q := w.queue
+	defer func() {
+		if j == nil {
+			w.done()
+			return
+		}
+		if v := recover(); v != nil {
+			panic(v) // handlers' panics are caught earlier; this one is the host's
+		}
+		if h := w.running.Swap(nil); h != nil {
+			j.fail(h, errGoexit)
+		} else {
+			j = nil // it was not the handler, so nothing is known; the delivery stays unsettled
+		}
+		go w.work(j)
+	}()
+	for {
+		if j == nil {
+			d := w.next()
+			if d == nil {
+				return
+			}
+			j = q.newJob(w, d)
+		}
+		q.process(j)
+		j = q.settle(j)
+	}
+}
+
+func (w *worker) next() *bus.Delivery {
+	if w.working.Err() != nil {
+		return nil
+	}
+	select {
+	case d := <-w.deliveries:
+		return d
+	default:
+	}
+	select {
+	case d := <-w.deliveries:
+		return d
+	case <-w.working.Done():
+		return nil
+	}
+}
