@@ -2,7 +2,6 @@ package rabbitmq
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -15,7 +14,8 @@ import (
 )
 
 const (
-	// dialTimeout covers TCP, TLS and the AMQP handshake with one node.
+	// dialTimeout covers TCP, TLS and the AMQP handshake with one node,
+	// unless its URL has a connection_timeout.
 	dialTimeout = 5 * time.Second
 	frameSize   = 128 << 10
 )
@@ -27,14 +27,19 @@ func (r refusal) Unwrap() error { return r.error }
 
 // dial opens a connection, which the broker lists under the program's name and role.
 func (b *Bus) dial(ctx context.Context, a address, role string) (*connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 
 	raw, err := new(net.Dialer).DialContext(ctx, "tcp", a.String())
 	if err != nil {
 		return nil, a.explain(err)
 	}
-	sock := newSocket(raw, a.secure(raw))
+	stream, err := a.secure(ctx, raw)
+	if err != nil {
+		_ = raw.Close()
+		return nil, a.explain(err)
+	}
+	sock := newSocket(raw, stream)
 	if !b.spawn(sock.flush) {
 		return nil, errors.Join(ctx.Err(), sock.Close())
 	}
@@ -42,8 +47,13 @@ func (b *Bus) dial(ctx context.Context, a address, role string) (*connection, er
 
 	properties := amqp.NewConnectionProperties()
 	properties.SetClientConnectionName(fmt.Sprintf("%s (nijn, %s)", filepath.Base(os.Args[0]), role))
+	logins := make([]amqp.Authentication, len(a.logins))
+	for i, mechanism := range a.logins {
+		logins[i] = &login{mechanism, properties}
+	}
 	conn, err := amqp.Open(sock, amqp.Config{
-		SASL:       []amqp.Authentication{&login{a.auth(), properties}},
+		SASL:       logins,
+		ChannelMax: a.uri.ChannelMax,
 		Vhost:      a.uri.Vhost,
 		Heartbeat:  a.heartbeat,
 		FrameSize:  frameSize,
@@ -55,6 +65,11 @@ func (b *Bus) dial(ctx context.Context, a address, role string) (*connection, er
 		var closed *amqp.Error
 		switch {
 		case errors.As(err, &closed) && closed.Server:
+		case errors.Is(err, amqp.ErrSASL):
+			err = refusal{errors.New("it does not offer this auth_mechanism; check its auth_mechanisms setting " +
+				"(external also needs the plugin rabbitmq_auth_mechanism_ssl)")}
+		case errors.Is(sock.failure(), errTLSPort):
+			err = sock.failure()
 		case ctx.Err() != nil:
 			err = errors.New("it accepts connections but does not answer in AMQP; check the port")
 		case sock.failure() != nil:
@@ -67,23 +82,16 @@ func (b *Bus) dial(ctx context.Context, a address, role string) (*connection, er
 	return newConnection(conn, sock, a), nil
 }
 
-func (a address) secure(raw net.Conn) net.Conn {
-	if a.uri.Scheme != "amqps" {
-		return raw
-	}
-	return tls.Client(raw, &tls.Config{ServerName: a.uri.Host})
-}
-
-func (a address) auth() amqp.Authentication { return a.uri.PlainAuth() }
-
 // explain names the node and, where a setting is at fault, the fix.
 func (a address) explain(err error) error {
 	var closed *amqp.Error
-	var certificate *tls.CertificateVerificationError
-	switch {
-	case errors.As(err, &certificate):
-		return refusal{fmt.Errorf("RabbitMQ at %s: %w", a, certificate)}
+	switch fix := a.tlsFix(err); {
+	case fix != "":
+		return refusal{fmt.Errorf("RabbitMQ at %s: %w; %s", a, err, fix)}
 	case !errors.As(err, &closed) || !closed.Server:
+	case closed.Code == amqp.AccessRefused && a.logins[0].Mechanism() == "EXTERNAL":
+		return refusal{fmt.Errorf("RabbitMQ at %s refused the login by client certificate; "+
+			"add a user with the name that its ssl_cert_login_from takes from the certificate", a)}
 	case closed.Code == amqp.AccessRefused:
 		return refusal{fmt.Errorf("RabbitMQ at %s refused the login of user %q; check the user name and password "+
 			"(guest may log in from localhost only)", a, a.uri.Username)}

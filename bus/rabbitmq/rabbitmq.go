@@ -11,6 +11,7 @@ package rabbitmq
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -25,7 +26,11 @@ import (
 type Config struct {
 	bus.Settings
 	// URLs are amqp:// or amqps:// addresses of one cluster, tried in turn.
+	// An option after the ? that the driver does not know is an error.
 	URLs []string
+	// TLS is copied for each connection, and needs every URL to be amqps://.
+	// Nil trusts the system's CAs, or the URL's cacertfile.
+	TLS *tls.Config
 	// Logger is told of outages and recoveries. The default is slog.Default().
 	Logger *slog.Logger
 }

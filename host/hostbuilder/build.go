@@ -104,11 +104,12 @@ func (b *Builder) pickBus() (settings.Settings, opener, mistake.List) {
 	}
 	environment, unread := settings.Environment()
 	s, replaced, mistakes := settings.Resolve(append([]settings.Layer{environment}, b.code...)...)
+	config := b.tls // later calls on the builder must not reach this host
 	return s, func(logger *slog.Logger) (bus.Bus, error) {
 		for _, notice := range slices.Concat(unread, replaced) {
 			notice.Log(logger)
 		}
-		opened, err := rabbitmq.New(rabbitmq.Config{Settings: s.Bus, URLs: s.URLs(), Logger: logger})
+		opened, err := rabbitmq.New(rabbitmq.Config{Settings: s.Bus, URLs: s.URLs(), TLS: config, Logger: logger})
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@
 package hostbuilder
 
 import (
+	"crypto/tls"
 	"log/slog"
 	"time"
 
@@ -30,6 +31,7 @@ type Builder struct {
 	bus          bus.Bus
 	hasBus       bool             // tells WithBus(nil) from no call
 	code         []settings.Layer // one for each call, so the later wins
+	tls          *tls.Config
 	excluded     []string
 	listenFrom   time.Time
 }

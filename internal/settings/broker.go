@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"net/url"
@@ -9,7 +10,8 @@ import (
 	"strings"
 )
 
-// broker is one address to try, with its login.
+// broker is one address to try, with its login. With no scheme it is plain,
+// and with no port it has its scheme's.
 type broker struct {
 	scheme, host    string
 	port            int
@@ -19,16 +21,18 @@ type broker struct {
 
 func localBroker() broker {
 	return broker{
-		scheme: "amqp", host: "localhost", port: 5672, vhost: "/",
+		host: "localhost", vhost: "/",
 		username: "guest", password: hide("guest"), query: hide(""),
 	}
 }
 
 func (b broker) url() string {
+	scheme := cmp.Or(b.scheme, "amqp")
+	port := cmp.Or(b.port, map[string]int{"amqp": 5672, "amqps": 5671}[scheme])
 	u := url.URL{
-		Scheme:   b.scheme,
+		Scheme:   scheme,
 		User:     url.UserPassword(b.username, b.password.reveal()),
-		Host:     net.JoinHostPort(b.host, strconv.Itoa(b.port)),
+		Host:     net.JoinHostPort(b.host, strconv.Itoa(port)),
 		Path:     "/" + b.vhost,
 		RawPath:  "/" + strings.ReplaceAll(url.QueryEscape(b.vhost), "+", "%20"),
 		RawQuery: b.query.reveal(),

@@ -23,10 +23,13 @@ func Resolve(layers ...Layer) (Settings, []Notice, mistake.List) {
 	var (
 		notices  []Notice
 		mistakes mistake.List
-		address  []Value // what the address is made of so far
+		address  []Value   // what the address is made of so far
+		secured  = Layer{} // the TLS settings that count
 	)
 	result := Settings{Bus: bus.Settings{}.WithDefaults(), brokers: []broker{localBroker()}}
 	for _, layer := range append([]Layer{defaults()}, layers...) {
+		layer, unread := readFiles(layer)
+		mistakes.Add(unread...)
 		url, hasURL := layer[URL]
 		for _, s := range all {
 			v, ok := layer[s]
@@ -39,7 +42,11 @@ func Resolve(layers ...Layer) (Settings, []Notice, mistake.List) {
 					continue
 				}
 			}
-			mistakes.Add(s.set(&result, v)...)
+			bad := s.set(&result, v)
+			mistakes.Add(bad...)
+			if s.role == security && bad == nil {
+				secured[s] = v
+			}
 		}
 		if !hasURL {
 			mistakes.Add(twoPorts(layer)...)
@@ -50,6 +57,7 @@ func Resolve(layers ...Layer) (Settings, []Notice, mistake.List) {
 		}
 		address = []Value{url}
 	}
+	mistakes.Add(result.secure(secured)...)
 	return result, notices, mistakes
 }
 

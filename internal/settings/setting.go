@@ -13,8 +13,10 @@ type Setting struct {
 	name     string // of its environment variable
 	fallback string
 	role     role
-	secret   bool // its text may hold a password, so no mistake shows it
-	exact    bool // blanks count, and it may be empty
+	secret   bool     // its text may hold a password, so no mistake shows it
+	exact    bool     // blanks count, and it may be empty
+	fills    *Setting // if set, the text is the path of a file with that setting's value
+	option   string   // the URL option that carries a TLS setting
 	apply    func(*Settings, string) *fault
 }
 
@@ -24,6 +26,7 @@ const (
 	other role = iota
 	wholeAddress
 	addressPart
+	security
 )
 
 // fault is a mistake that has no place yet. It never quotes the text at fault.

@@ -21,6 +21,7 @@ type Settings struct {
 	ShutdownTimeout time.Duration
 
 	brokers []broker
+	tls     bool
 }
 
 // The settings. Those with no default here get it from
@@ -32,6 +33,16 @@ var (
 	Username = define(&Setting{name: "NIJN_USERNAME", role: addressPart, secret: true, apply: onBrokers(verbatim, func(b *broker, v string) { b.username = v })})
 	Password = define(&Setting{name: "NIJN_PASSWORD", role: addressPart, secret: true, exact: true, apply: onBrokers(verbatim, func(b *broker, v string) { b.password = hide(v) })})
 	Vhost    = define(&Setting{name: "NIJN_VHOST", role: addressPart, apply: onBrokers(parseVhost, func(b *broker, v string) { b.vhost = v })})
+
+	URLFile      = fileFor(URL)
+	UsernameFile = fileFor(Username)
+	PasswordFile = fileFor(Password)
+
+	TLS           = define(&Setting{name: "NIJN_TLS", role: security, apply: into(parseSwitch, func(s *Settings, v bool) { s.tls = v })})
+	TLSCAFile     = tlsOption("NIJN_TLS_CA_FILE", "cacertfile")
+	TLSCertFile   = tlsOption("NIJN_TLS_CERT_FILE", "certfile")
+	TLSKeyFile    = tlsOption("NIJN_TLS_KEY_FILE", "keyfile")
+	TLSServerName = tlsOption("NIJN_TLS_SERVER_NAME", "server_name_indication")
 
 	ExchangeName    = plain("NIJN_EXCHANGE_NAME", "", parseName, func(s *Settings, v string) { s.Bus.Exchange.Name = v })
 	ExchangeType    = plain("NIJN_EXCHANGE_TYPE", "", oneOf(bus.Topic, bus.Direct, bus.Fanout), func(s *Settings, v bus.ExchangeKind) { s.Bus.Exchange.Kind = v })

@@ -9,8 +9,8 @@ import (
 
 var (
 	amqpScheme = regexp.MustCompile(`(?i)amqps?://`)
-	// A comma parts two URLs only before a scheme, so a password may hold one.
-	nextURL = regexp.MustCompile(`(?i),\s*amqps?://`)
+	// A comma or line end parts two URLs only before a scheme, so a password may hold one.
+	nextURL = regexp.MustCompile(`(?i)[,\n]\s*amqps?://`)
 )
 
 const (
@@ -77,9 +77,6 @@ func parseURL(text string) (broker, *fault) {
 	var f *fault
 	if b.host, b.port, f = parseHostPort(u.Host); f != nil {
 		return b, f
-	}
-	if b.port == 0 {
-		b.port = map[string]int{"amqp": 5672, "amqps": 5671}[b.scheme]
 	}
 	if u.User != nil {
 		b.username = u.User.Username()
