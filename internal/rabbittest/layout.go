@@ -1,7 +1,7 @@
 package rabbittest
 
 import (
-	"crypto/rand"
+	"cmp"
 	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
@@ -18,6 +18,7 @@ import (
 type layout struct {
 	Server string // the rabbitmq-server script
 	Dir    string
+	Name   string `json:",omitempty"` // set only in a cluster
 
 	AMQP, Management, Distribution, EPMD int
 }
@@ -58,7 +59,7 @@ func reserve(port int) (net.Listener, error) {
 	return nil, fmt.Errorf("find a free loopback port: %w", err)
 }
 
-func (l layout) writeFiles(extraConfig string) error {
+func (l layout) writeFiles(extraConfig, cookie string) error {
 	config := fmt.Sprintf(`listeners.tcp.default = %s
 management.tcp.ip = 127.0.0.1
 management.tcp.port = %d
@@ -71,7 +72,7 @@ log.file = false
 	for name, text := range map[string]string{
 		"rabbitmq.conf":   config,
 		"enabled_plugins": "[rabbitmq_management].\n",
-		".erlang.cookie":  rand.Text(),
+		".erlang.cookie":  cookie,
 	} {
 		if err := os.WriteFile(filepath.Join(l.Dir, name), []byte(text), 0o600); err != nil {
 			return err
@@ -79,6 +80,8 @@ log.file = false
 	}
 	return nil
 }
+
+func (l layout) nodeName() string { return cmp.Or(l.Name, "rabbit") + "@localhost" }
 
 // environ is the environment of the node's programs. The user's own RabbitMQ
 // and Erlang settings are dropped: they could point at real data.
@@ -93,7 +96,7 @@ func (l layout) environ() []string {
 		"ERL_EPMD_PORT="+strconv.Itoa(l.EPMD),
 		// Idle schedulers spin by default, which starves the tests of CPU.
 		"ERL_AFLAGS=+sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
-		"RABBITMQ_NODENAME=rabbit@localhost",
+		"RABBITMQ_NODENAME="+l.nodeName(),
 		"RABBITMQ_DIST_PORT="+strconv.Itoa(l.Distribution),
 		"RABBITMQ_CONF_ENV_FILE="+filepath.Join(l.Dir, "rabbitmq-env.conf"),
 		"RABBITMQ_CONFIG_FILE="+filepath.Join(l.Dir, "rabbitmq.conf"),

@@ -1,7 +1,8 @@
 // Package rabbittest runs private RabbitMQ nodes for tests.
 //
 // Call [Main] from TestMain, then [URL] in each test for an empty vhost on a
-// shared node. A test that kills or reconfigures its broker calls [New].
+// shared node. A test that kills or reconfigures its broker calls [New], or
+// [NewCluster] for three nodes.
 //
 // A node listens on loopback only and shares nothing with a RabbitMQ that
 // already runs on the machine. RabbitMQ is installed on first use if it is
@@ -10,6 +11,7 @@ package rabbittest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -41,9 +43,10 @@ type Node struct {
 	layout layout
 	owned  bool
 
-	mu     sync.Mutex
-	epmd   *process // nil once stopped
-	broker *process
+	mu      sync.Mutex
+	epmd    *process // in a cluster, only the first node has one
+	broker  *process
+	stopped bool
 }
 
 // Start boots a node and returns once it accepts AMQP connections. The context
@@ -79,7 +82,7 @@ func (n *Node) Stop() error {
 	defer n.mu.Unlock()
 	n.broker.kill()
 	n.epmd.kill()
-	n.broker, n.epmd = nil, nil
+	n.broker, n.epmd, n.stopped = nil, nil, true
 	return os.RemoveAll(n.layout.Dir)
 }
 
@@ -102,7 +105,7 @@ func (n *Node) Restart(ctx context.Context) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.epmd == nil {
+	if n.stopped {
 		return errors.New("rabbittest: cannot restart after Stop, which removes the data; use Kill instead")
 	}
 	err := n.broker.terminate(ctx)
@@ -130,18 +133,23 @@ func (n *Node) Ctl(ctx context.Context, args ...string) (string, error) {
 }
 
 func (n *Node) firstBoot(ctx context.Context, config string) error {
-	if err := n.layout.writeFiles(config); err != nil {
+	if err := n.layout.writeFiles(config, rand.Text()); err != nil {
 		return err
 	}
+	if err := n.startEPMD(ctx); err != nil {
+		return err
+	}
+	return n.boot(ctx)
+}
+
+func (n *Node) startEPMD(ctx context.Context) error {
 	epmd, err := n.layout.findEPMD()
 	if err != nil {
 		return err
 	}
 	// Left to itself, Erlang starts an epmd daemon that outlives the node.
-	if n.epmd, err = n.launch(ctx, epmd, accepts(n.layout.EPMD)); err != nil {
-		return err
-	}
-	return n.boot(ctx)
+	n.epmd, err = n.launch(ctx, epmd, accepts(n.layout.EPMD))
+	return err
 }
 
 func (n *Node) boot(ctx context.Context) (err error) {

@@ -26,12 +26,16 @@ func New(t testing.TB, opts Options) *Node {
 	if err != nil {
 		t.Fatal(err)
 	}
+	n.stopAfter(t)
+	return n
+}
+
+func (n *Node) stopAfter(t testing.TB) {
 	t.Cleanup(func() {
 		if err := n.Stop(); err != nil {
 			t.Error(err)
 		}
 	})
-	return n
 }
 
 // Main runs the tests, stops the shared node if they started one, and returns
