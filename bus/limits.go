@@ -2,8 +2,10 @@ package bus
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"time"
+	"unicode/utf8"
 )
 
 // MaxName is the most bytes in an AMQP name, key, id or header name.
@@ -13,6 +15,7 @@ const (
 	// Properties and headers share one frame of 128 KiB. A new message may
 	// fill half, which leaves room for what retries and parking add. A moved
 	// one leaves room for the other properties and the broker's x-death.
+	frameSize           = 128 << 10
 	maxHeaders          = 64 << 10
 	maxForwardedHeaders = 120 << 10
 
@@ -47,30 +50,52 @@ func (m *Message) Check(maxBody int) error {
 			return overLimit("the expiration is %q; write whole milliseconds, up to ten years", m.Expiration)
 		}
 	}
+	for _, name := range [...]string{"CC", "BCC"} {
+		keys, present := m.Headers[name]
+		if _, isList := keys.([]any); present && !isList {
+			return overLimit("header %q holds a %T, but the broker routes by it; use a []any of routing keys, or another name", name, keys)
+		}
+	}
 	return m.Headers.check(maxHeaders)
 }
 
-// Check returns an error matching [ErrLimit] if a name in t is too long.
+// roomInFrame is the most that the headers of a moved message can take. What it
+// leaves is for the framing, and the counts that a broker adds on delivery.
+func (m *Message) roomInFrame() int {
+	return frameSize - 512 - len(m.Name) - len(m.ID) - len(m.CorrelationID) - len(m.ReplyTo) -
+		len(m.ContentType) - len(m.ContentEncoding) - len(m.AppID)
+}
+
+// Check returns an error matching [ErrLimit] if a name in t is too long, or is not UTF-8.
 func (t Topology) Check() error {
 	for _, e := range t.Exchanges {
-		if err := checkName("exchange name", e.Name); err != nil {
+		if err := checkDeclared("exchange name", e.Name); err != nil {
 			return err
 		}
 	}
 	for _, q := range t.Queues {
-		if err := checkName("queue name", q.Name); err != nil {
+		if err := checkDeclared("queue name", q.Name); err != nil {
 			return err
 		}
 		for _, b := range q.Bindings {
-			if err := checkName("exchange name", b.Exchange); err != nil {
+			if err := checkDeclared("exchange name", b.Exchange); err != nil {
 				return err
 			}
-			if err := checkName("pattern", b.Pattern); err != nil {
+			if err := checkDeclared("pattern", b.Pattern); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// checkDeclared is stricter than checkName: the broker lets any bytes through
+// in a message, but closes the connection over them in a declaration.
+func checkDeclared(what, name string) error {
+	if !utf8.ValidString(name) {
+		return overLimit("the %s %.40q is not valid UTF-8; write it as text", what, name)
+	}
+	return checkName(what, name)
 }
 
 func checkName(what, name string) error {
@@ -108,9 +133,17 @@ func (r *headerRoom) value(name string, value any, depth int) error {
 	switch v := value.(type) {
 	case nil, bool, int8, uint8:
 		r.bytes -= 2
-	case int16, uint16, int32, uint32, float32, Decimal:
+	case int16, uint16, int32, uint32, Decimal:
 		r.bytes -= 6
-	case int, int64, float64, time.Time:
+	case int, int64, time.Time:
+		r.bytes -= 9
+	case float32:
+		return r.value(name, float64(v), depth)
+	case float64:
+		// The broker cannot read these, and closes the connection.
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return overLimit("header %q holds %v, which RabbitMQ cannot carry; use a finite number or a string", name, v)
+		}
 		r.bytes -= 9
 	case string:
 		r.bytes -= 5 + len(v)

@@ -61,6 +61,9 @@ func (m *Message) first(header, now string) string {
 	return now
 }
 
+// headerDeath keeps the x-death that a message had before it was first moved.
+const headerDeath = "nijn-death"
+
 // Forward returns a persistent copy of m, addressed to a queue, with the
 // headers in add set; a nil value there removes that header.
 //
@@ -89,6 +92,10 @@ func (m *Message) Forward(queue string, add Headers) (Message, error) {
 	if cc, ok := m.Headers["CC"]; ok {
 		out.Headers[headerCC] = cc
 	}
+	// Only the sender's counts. After a move, x-death tells of our own delay queues.
+	if death, ok := m.Headers["x-death"]; ok && m.Headers[HeaderRoutingKey] == nil {
+		out.Headers[headerDeath] = death
+	}
 	for name, value := range add {
 		if value == nil {
 			delete(out.Headers, name)
@@ -97,11 +104,13 @@ func (m *Message) Forward(queue string, add Headers) (Message, error) {
 		}
 	}
 
-	err := out.Headers.check(maxForwardedHeaders)
-	if err != nil && len(add) == 0 {
-		out.Headers, err = bare, nil
+	if len(add) > 0 {
+		return out, out.Headers.check(maxForwardedHeaders)
 	}
-	return out, err
+	if out.Headers.check(out.roomInFrame()) != nil {
+		out.Headers = bare
+	}
+	return out, nil
 }
 
 // brokerOwned reports whether the broker acts on a header when it is

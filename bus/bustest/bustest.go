@@ -23,7 +23,7 @@ type Dial func(bus.Settings) bus.Bus
 // each, to get a broker or virtual host that is empty and that nobody else uses.
 func Run(t *testing.T, newBroker func(t *testing.T) Dial) {
 	for _, p := range slices.Concat(lifePromises, topologyPromises, routingPromises,
-		publishPromises, consumePromises, movePromises, orderPromises, callPromises) {
+		publishPromises, limitPromises, consumePromises, movePromises, orderPromises, callPromises) {
 		t.Run(p.name, func(t *testing.T) {
 			dial := newBroker(t)
 			ctx, cancel := context.WithTimeout(t.Context(), patience)

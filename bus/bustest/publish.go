@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -55,26 +54,6 @@ var publishPromises = []promise{
 		m.Body = bytes.Repeat([]byte("0123456"), 150_000)
 		r.ok("Publish", r.dial(bus.Settings{MaxBody: len(m.Body)}).Publish(r.ctx, m))
 		equal(r, "the body is intact", bytes.Equal(r.next(c).Body, m.Body), true)
-	}},
-	{"Limits", "nothing is sent unless all messages pass Check; the error matches ErrLimit", func(r *rig) {
-		q, long := classic("q"), strings.Repeat("n", bus.MaxName+1)
-		r.bus = r.dial(bus.Settings{MaxBody: 8})
-		r.declare(q)
-		for fault, m := range map[string]bus.Message{
-			"large body":     {Body: make([]byte, 9)},
-			"long name":      {Name: long},
-			"long header":    {Headers: bus.Headers{long: 1}},
-			"large headers":  {Headers: bus.Headers{"h": make([]byte, 200<<10)}},
-			"foreign header": {Headers: bus.Headers{"h": uint64(1)}},
-			"bad expiration": {Expiration: "-1"},
-		} {
-			m.RoutingKey, m.CorrelationID = q.Name, fault
-			r.is("Publish with a "+fault, r.bus.Publish(r.ctx, append(to(q, "good"), m)...), bus.ErrLimit)
-			_, err := r.bus.Call(r.ctx, m)
-			r.is("Call with a "+fault, err, bus.ErrLimit)
-			r.is("Reply with a "+fault, r.bus.Reply(r.ctx, q.Name, m), bus.ErrLimit)
-		}
-		r.holds(q)
 	}},
 	{"Unrouted", "an UnroutedError lists, in order, the messages that reached no queue; the others are stored", func(r *rig) {
 		q := classic("q", "a")

@@ -47,7 +47,7 @@ var topologyPromises = []promise{
 	}},
 	{"LongNames", "a name that the wire cannot carry gives ErrLimit, and harms nothing", func(r *rig) {
 		longest := strings.Repeat("n", bus.MaxName)
-		for _, q := range []bus.Queue{classic(longest + "n"), classic("q", longest+"n")} {
+		for _, q := range []bus.Queue{classic(longest + "n"), classic("q", longest+"n"), classic("\xff"), classic("q", "\xff")} {
 			r.is("Declare", r.bus.Declare(r.ctx, subscription(q).Topology), bus.ErrLimit)
 			_, err := r.bus.Consume(r.ctx, subscription(q))
 			r.is("Consume", err, bus.ErrLimit)
