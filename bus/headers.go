@@ -15,6 +15,7 @@ const (
 	headerExchange   = "nijn-exchange"
 	headerExpiration = "nijn-expiration"
 	headerUserID     = "nijn-user-id"
+	headerDeath      = "nijn-death"
 	headerCC         = "nijn-cc"
 )
 

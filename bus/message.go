@@ -61,9 +61,6 @@ func (m *Message) first(header, now string) string {
 	return now
 }
 
-// headerDeath keeps the x-death that a message had before it was first moved.
-const headerDeath = "nijn-death"
-
 // Forward returns a persistent copy of m, addressed to a queue, with the
 // headers in add set; a nil value there removes that header.
 //

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -51,7 +52,11 @@ func (b *Bus) dial(ctx context.Context, a address, role string) (*connection, er
 	for i, mechanism := range a.logins {
 		logins[i] = &login{mechanism, properties}
 	}
-	conn, err := amqp.Open(sock, amqp.Config{
+	guarded := struct {
+		io.Reader
+		io.WriteCloser
+	}{&frameGuard{from: sock}, sock}
+	conn, err := amqp.Open(guarded, amqp.Config{
 		SASL:       logins,
 		ChannelMax: a.uri.ChannelMax,
 		Vhost:      a.uri.Vhost,
