@@ -26,12 +26,25 @@ func TestHeadersThatTheClientCannotRead(t *testing.T) {
 
 	url := rabbittest.URL(t)
 	s := newSpy(t, func(call) error { return errBroken })
-	h, log := startAt(t, url, serve[busy](s))
+	h, _ := startAt(t, url, serve[busy](s))
+	hosttest.Must(t, h.Close())
 	other := otherClient(t, url)
-	for name, headers := range map[string]amqp.Table{"crowd": crowd, "deep": deep, "full": full} {
-		hosttest.Must(t, other.Publish("nijn", "note.made", false, false, amqp.Publishing{Headers: headers, Body: []byte(`{"Text":"` + name + `"}`)}))
-		if raw, _ := s.expect("busy:" + name)[0].Headers.Text("nijn-unreadable"); len(raw) < 200 {
-			t.Errorf("%s: the handler got %d bytes of the headers, want them as they came", name, len(raw))
+	send := func(headers amqp.Table) {
+		hosttest.Must(t, other.Publish("nijn", "note.made", false, false, amqp.Publishing{Headers: headers, Body: []byte("{}")}))
+	}
+	// A full frame overflows once the broker adds its count of deliveries.
+	send(full)
+	awaitLength(t, other, "busy", 1)
+	got, _, err := other.Get("busy", false)
+	hosttest.Must(t, err)
+	hosttest.Must(t, got.Reject(true))
+	send(crowd)
+	send(deep)
+
+	h, log := startAt(t, url, serve[busy](s))
+	for _, c := range s.expect("busy:", "busy:", "busy:") {
+		if raw, _ := c.Headers.Text("nijn-unreadable"); len(raw) < 200 {
+			t.Errorf("the handler got %d bytes of the headers, want them as they came", len(raw))
 		}
 	}
 	hosttest.Must(t, h.Close())
