@@ -143,6 +143,9 @@ func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) erro
 		if err != nil {
 			return unsent(err)
 		}
+		if ch.conn.version3() && breaksVersion3(replyTo) {
+			return fmt.Errorf("%w: the broker gave out no reply address %q", bus.ErrNoRoute, replyTo)
+		}
 		if ch.Publish(reply.Exchange, reply.RoutingKey, false, false, toPublishing(&reply)) == nil {
 			return nil
 		}

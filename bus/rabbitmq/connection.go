@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,6 +86,11 @@ func (c *connection) admit(ctx context.Context) error {
 		}
 	}
 	return c.socket.waitForRoom(ctx)
+}
+
+func (c *connection) version3() bool {
+	version, _ := c.amqp.Properties["version"].(string)
+	return strings.HasPrefix(version, "3.")
 }
 
 func (c *connection) gone() bool { return c.amqp.IsClosed() || c.socket.failure() != nil }

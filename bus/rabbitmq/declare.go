@@ -7,7 +7,6 @@ import (
 	"math"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -113,7 +112,7 @@ func (d *declarer) queue(q bus.Queue) error {
 	if q.Kind != bus.Quorum {
 		return d.ask("queue", q.Name, declare)
 	}
-	if version, _ := d.conn.amqp.Properties["version"].(string); !strings.HasPrefix(version, "3.") {
+	if !d.conn.version3() {
 		args[deliveryLimit] = int64(noLimit)
 		err := d.ask("queue", q.Name, declare)
 		var conflict *bus.ConflictError
