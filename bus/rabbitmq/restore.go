@@ -3,6 +3,8 @@ package rabbitmq
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -10,6 +12,7 @@ import (
 
 const (
 	restoreTimeout = 5 * time.Second
+	unboundTimeout = 500 * time.Millisecond
 	tendEvery      = 30 * time.Second
 )
 
@@ -39,16 +42,30 @@ func (b *Bus) restore(conn *connection) error {
 	if err := b.declareExchange(conn); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(b.life, restoreTimeout)
-	defer cancel()
+	// One queue's fault must not stop all publishing, nor delay the other
+	// queues' bindings. Its consumer reports it.
+	var declaring sync.WaitGroup
 	for _, c := range b.liveConsumers() {
-		// One queue's fault must not stop all publishing. Its consumer reports it.
-		if err := b.await(ctx, func() error { return conn.declare(c.sub.Topology) }); ctx.Err() != nil || conn.gone() {
-			b.log.Warn("cannot declare a queue again", "queue", c.sub.Queue, "cause", err)
-			break
-		}
+		declaring.Go(func() {
+			ctx, cancel := context.WithTimeout(b.life, restorePatience(c.sub.Topology))
+			defer cancel()
+			if err := b.await(ctx, func() error { return conn.declare(c.sub.Topology) }); err != nil && (ctx.Err() != nil || conn.gone()) {
+				b.log.Warn("a queue is not declared again yet", "queue", c.sub.Queue, "cause", err)
+			}
+		})
 	}
+	declaring.Wait()
 	return nil
+}
+
+// restorePatience is short where no binding is at stake, since the sender to a
+// missing queue is told so. The broker does not answer for a classic queue
+// whose node is down, and command queues are classic.
+func restorePatience(t bus.Topology) time.Duration {
+	if slices.ContainsFunc(t.Queues, func(q bus.Queue) bool { return len(q.Bindings) > 0 }) {
+		return restoreTimeout
+	}
+	return unboundTimeout
 }
 
 // tend restores now and then, because the broker tells nobody when an

@@ -40,7 +40,7 @@ func scenarios() []scenario {
 	}
 	return []scenario{
 		{"node", oneNode, 100_000, 3000, append(slices.Repeat(common, 4), silenceService, killBroker, killBroker)},
-		{"cluster", rabbittest.NewCluster, 100_000, 3000, append(slices.Repeat(common, 2), killLeader, killLeader)},
+		{"cluster", rabbittest.NewCluster, 100_000, 2500, append(slices.Repeat(common, 2), killLeader, killLeader)},
 	}
 }
 

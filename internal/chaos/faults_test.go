@@ -90,6 +90,19 @@ func (r *run) killLeader() {
 	r.ageQueues()
 	leader.Kill()
 	r.t.Logf("without %s, events paused for %v", leader.Name(), r.pauseSince(time.Now()))
+
+	// The commands' classic queue may be down with the node. That must not keep a service from publishing.
+	resumed := time.Now()
+	for _, s := range r.services {
+		r.await("a service's publishing connection", func() bool {
+			log := s.Output()
+			return strings.LastIndex(log, "connected to RabbitMQ connection=publishing") >
+				strings.LastIndex(log, "waiting for RabbitMQ connection=publishing")
+		})
+	}
+	if lag := time.Since(resumed); lag > resumeTarget {
+		r.t.Errorf("publishing resumed %v after consuming, want at most %v", lag, resumeTarget)
+	}
 	must(r.t, leader.Restart(r.t.Context()))
 }
 
