@@ -15,7 +15,7 @@ const (
 	// maxUnreadable leaves room in the frame to park the message.
 	maxUnreadable = 112 << 10
 
-	readableDepth   = 31
+	readableDepth   = 32
 	readableEntries = 8192
 
 	framePrefix      = 7 // type, channel and size
