@@ -290,3 +290,27 @@ func TestAlarm(t *testing.T) {
 	awaitHealth(t, stays, true)
 	note(t, stays, "c")
 }
+
+// The broker may or may not lose a queue that is this young. Either way, good health has to mean that events flow.
+func TestHealthAfterACrashThatFollowsTheDeclare(t *testing.T) {
+	t.Parallel()
+	node, s := rabbittest.New(t, rabbittest.Options{}), newSpy(t, nil)
+	h, log := startAt(t, node.URL(), serve[busy](s))
+	node.Kill()
+	awaitHealth(t, h, false)
+	hosttest.Must(t, node.Restart(t.Context()))
+
+	hosttest.Eventually(t, "good health, or word of a hung queue", func() bool {
+		return h.Health() == nil || len(log.Lines("delete")) > 0
+	})
+	if err := h.Health(); err != nil {
+		t.Log("the queue was lost:", err)
+		hosttest.Mentions(t, err, `queue "busy"`, "delete")
+		for _, queue := range []string{"busy", "busy.error", "busy.quarantine"} {
+			hosttest.Must(t, node.API(t.Context(), http.MethodDelete, "queues/%2F/"+queue, nil, nil))
+		}
+		awaitHealth(t, h, true)
+	}
+	note(t, h, "a")
+	s.expect("busy:a")
+}

@@ -35,9 +35,13 @@ func TestHeadersThatTheClientCannotRead(t *testing.T) {
 	// A full frame overflows once the broker adds its count of deliveries.
 	send(full)
 	awaitLength(t, other, "busy", 1)
-	got, _, err := other.Get("busy", false)
+	// RabbitMQ 3 adds it to the first delivery too, which ends this connection as well as Close does.
+	taker, err := amqp.Dial(url)
 	hosttest.Must(t, err)
-	hosttest.Must(t, got.Reject(true))
+	ch, err := taker.Channel()
+	hosttest.Must(t, err)
+	_, _, _ = ch.Get("busy", false)
+	_ = taker.Close()
 	send(crowd)
 	send(deep)
 

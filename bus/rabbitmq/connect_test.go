@@ -40,6 +40,13 @@ func TestConnectRefused(t *testing.T) {
 	}
 }
 
+func TestOneNodesRefusalIsNotFinal(t *testing.T) {
+	good := rabbittest.URL(t)
+	if err := open(t, rabbitmq.Config{URLs: []string{good + "-missing", good}}).Connect(t.Context()); err != nil {
+		t.Errorf("Connect = %v, want the second address to be used", err)
+	}
+}
+
 // The AMQP client calls any break in the handshake a wrong password.
 func TestConnectOutwaitsAPeerThatHangsUp(t *testing.T) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")

@@ -86,13 +86,15 @@ func (l *link) set(conn *connection, err error) {
 func (l *link) maintain() {
 	life, log := l.bus.life, l.bus.log.With("connection", l.role)
 	pace := newPacer()
+	var refused error
 	for next := 0; life.Err() == nil; next++ {
-		a := l.addresses[next%len(l.addresses)]
+		a, endsRound := l.addresses[next%len(l.addresses)], (next+1)%len(l.addresses) == 0
 		began := time.Now()
 		conn, err := l.connect(a)
 		if err == nil {
 			log.Info("connected to RabbitMQ", "address", a.String(), "vhost", a.uri.Vhost)
 			l.set(conn, nil)
+			refused = nil
 			err = conn.watch(life, log)
 			conn.close()
 			pace.recovered(began)
@@ -100,11 +102,21 @@ func (l *link) maintain() {
 		if life.Err() != nil {
 			return
 		}
-		l.set(nil, err)
+		// One node's refusal is final only once the others have been tried.
+		if errors.As(err, new(refusal)) {
+			refused = err
+			l.set(nil, errors.New(err.Error()))
+		} else {
+			l.set(nil, err)
+		}
+		if endsRound && refused != nil {
+			l.set(nil, refused)
+			refused = nil
+		}
 		if pace.remind() && (l.proven || !errors.As(err, new(refusal))) {
 			log.Warn("waiting for RabbitMQ", "address", a.String(), "cause", err.Error())
 		}
-		if (next+1)%len(l.addresses) == 0 {
+		if endsRound {
 			pace.wait(life)
 		}
 	}

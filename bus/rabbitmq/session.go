@@ -44,6 +44,9 @@ func (c *consumer) attach(ctx context.Context, conn *connection) (*session, erro
 	s.alive, s.gone = context.WithCancel(c.trying)
 	if err := c.bus.await(ctx, func() error { return s.open(conn) }); err != nil {
 		s.gone()
+		if e, ok := errors.AsType[*amqp.Error](err); ok && e.Code == amqp.InternalError || errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("%w; %w", err, errHung)
+		}
 		return nil, fmt.Errorf("consume queue %q: %w", c.sub.Queue, err)
 	}
 	c.session.Store(s)
