@@ -22,14 +22,18 @@ import "github.com/nijn/nijn/internal/routes"
 // Queue names the queue for a listener's events. It takes these tags:
 //
 //	queue        the queue's name
-//	concurrency  how many messages are handled at once; 1 for events, 32 for commands
+//	concurrency  how many messages are handled at once; 1 for events, 32 for tasks and commands
 //	prefetch     how many may be fetched and not yet settled
-//	retry        the delay before each retry of an event, "1s,10s,1m", or "none"
+//	retry        the delay before each retry of an event or task, "1s,10s,1m", or "none"
 //	kind         "quorum" or "classic"
+//	ordered      "true" handles one message at a time, across all instances
+//	durable      "false" lets the queue go, with its messages, once nobody reads it
+//	ack          "false" acknowledges before handling: no retries, and no parking
+//	instance     "true" gives each running instance a queue of its own, for events
 //	scope        "message" makes a new listener for each message, for all its handlers
 //
-// If it names a queue that the listener's commands use, it gives that queue's
-// settings. If it names none, it may carry only scope.
+// If it names a queue that the listener's tasks or commands use, it gives that
+// queue's settings. If it names none, it may carry only scope.
 type Queue struct{ queue } //nolint:unused // read by reflection
 
 // Topic subscribes the listener's [Queue] to the event E. Its handler is the one
@@ -39,8 +43,20 @@ type Queue struct{ queue } //nolint:unused // read by reflection
 //
 // The context and the error may be left out. The tag topic lists patterns, with
 // commas, and defaults to E's own topic. The tag method names the handler if
-// several methods take an E. Topic[bus.Message] gets messages undecoded.
+// several methods take an E. Topic[bus.Message] gets messages undecoded. The
+// tag exchange names a declared exchange, and defaults to E's own, else the bus's.
+//
+// Handlers of one message on one queue form a chain if they have the tag step,
+// a number from 1. A failure stops the chain, unless onerror is "continue".
 type Topic[E any] struct{ topic[E] } //nolint:unused // read by reflection
+
+// Task does the task T. Instances compete, so each task goes to one of them.
+// Its handler is the one exported method that takes a T or *T:
+//
+//	func(ctx context.Context, t T) error
+//
+// The context and the error may be left out. It takes the tags of [Command], and retry.
+type Task[T any] struct{ task[T] } //nolint:unused // read by reflection
 
 // Command answers the command C, whose result is R. Its handler is the one
 // exported method that takes a C or *C:
@@ -48,8 +64,9 @@ type Topic[E any] struct{ topic[E] } //nolint:unused // read by reflection
 //	func(ctx context.Context, c C) (R, error)
 //
 // The context and the error may be left out, and so may an R that is struct{}.
-// The tags queue and name override C's own. It also takes method, as [Topic]
-// does, and concurrency, prefetch, kind and scope, as [Queue] does.
+// The tags queue and name override C's own. It also takes method, step and
+// onerror, as [Topic] does, and concurrency, prefetch, kind, ordered, durable,
+// ack and scope, as [Queue] does. In a chain, only the last handler needs an R.
 type Command[C any] struct{ command[C] } //nolint:unused // read by reflection
 
 // Under these names the markers have no exported field.
@@ -58,5 +75,6 @@ type Command[C any] struct{ command[C] } //nolint:unused // read by reflection
 type (
 	queue          = routes.QueueMarker
 	topic[E any]   = routes.TopicMarker[E]
+	task[T any]    = routes.TaskMarker[T]
 	command[C any] = routes.CommandMarker[C]
 )

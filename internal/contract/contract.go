@@ -19,14 +19,16 @@ import (
 
 // Type describes a message type. It is shared, so treat it as read-only.
 type Type struct {
-	Go      reflect.Type // the struct
-	Kind    Kind
-	Names   []string // the first is sent, and all are accepted
-	Topic   string
-	Queue   string
-	Timeout time.Duration
-	Result  reflect.Type // of a command
-	Keyed   bool         // it is an event with a RoutingKey() string method
+	Go       reflect.Type // the struct
+	Kind     Kind
+	Names    []string // the first is sent, and all are accepted
+	Topic    string
+	Queue    string
+	Exchange string // of an event; "" is the bus's own
+	Timeout  time.Duration
+	Stored   bool         // it is a command tagged expires:"never"
+	Result   reflect.Type // of a command
+	Keyed    bool         // it is an event with a RoutingKey() string method
 }
 
 type keyed interface{ RoutingKey() string }
@@ -75,7 +77,7 @@ func IsMessage(t reflect.Type) bool { return t != nil && len(findEmbeds(Deref(t)
 // what could be worked out. It is nil if not even the kind is clear.
 func Inspect(t reflect.Type) (*Type, mistake.List) {
 	if t == nil {
-		return nil, mistake.List{{Where: "nil", Cause: "it is not a message", Fix: "pass an event or a command"}}
+		return nil, mistake.List{{Where: "nil", Cause: "it is not a message", Fix: "pass an event, a task or a command"}}
 	}
 	t = Deref(t)
 	e, found := onlyEmbed(t)
@@ -100,14 +102,20 @@ func Inspect(t reflect.Type) (*Type, mistake.List) {
 
 func (t *Type) readTag(e *embedding) *tags.Report {
 	where, raw := ShortName(t.Go)+", "+ShortName(Deref(e.field.Type)), string(e.field.Tag)
-	if t.Kind == Event {
+	switch t.Kind {
+	case Event:
 		tag, report := tags.Parse[tags.Event](where, raw)
-		t.Names, t.Topic = tag.Names, string(tag.Topic)
+		t.Names, t.Topic, t.Exchange = tag.Names, string(tag.Topic), string(tag.Exchange)
+		return report
+	case Task:
+		tag, report := tags.Parse[tags.Task](where, raw)
+		t.Names, t.Queue = tag.Names, string(tag.Queue)
+		return report
+	default:
+		tag, report := tags.Parse[tags.Command](where, raw)
+		t.Names, t.Queue, t.Timeout, t.Stored = tag.Names, string(tag.Queue), time.Duration(tag.Timeout), tag.Expires == tags.Never
 		return report
 	}
-	tag, report := tags.Parse[tags.Command](where, raw)
-	t.Names, t.Queue, t.Timeout = tag.Names, string(tag.Queue), time.Duration(tag.Timeout)
-	return report
 }
 
 func (t *Type) nameAfterType() mistake.List {

@@ -8,6 +8,7 @@ type Kind string
 // The kinds of message.
 const (
 	Event   Kind = "event"
+	Task    Kind = "task"
 	Command Kind = "command"
 )
 
@@ -27,6 +28,12 @@ type EventEmbed struct{}
 
 func (EventEmbed) publishable()                   {}
 func (EventEmbed) embedded() (Kind, reflect.Type) { return Event, nil }
+
+// TaskEmbed is the inside of publisher.DomainTask.
+type TaskEmbed struct{}
+
+func (TaskEmbed) publishable()                   {}
+func (TaskEmbed) embedded() (Kind, reflect.Type) { return Task, nil }
 
 // CommandEmbed is the inside of publisher.DomainCommand.
 type CommandEmbed[R any] struct{}

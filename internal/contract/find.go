@@ -10,7 +10,7 @@ import (
 	"github.com/nijn/nijn/internal/tags"
 )
 
-// embedding is one publisher.DomainEvent or DomainCommand within a struct.
+// embedding is one publisher.DomainEvent, DomainTask or DomainCommand within a struct.
 type embedding struct {
 	field  reflect.StructField
 	via    []reflect.StructField // the embedded structs that it sits in
@@ -56,7 +56,7 @@ func onlyEmbed(t reflect.Type) (*embedding, mistake.List) {
 		return nil, mistake.List{{
 			Where: ShortName(t),
 			Cause: "it is not a message",
-			Fix:   "use a struct that embeds publisher.DomainEvent or publisher.DomainCommand[R]",
+			Fix:   "use a struct that embeds publisher.DomainEvent, publisher.DomainTask or publisher.DomainCommand[R]",
 		}}
 	case 1:
 		return embeds[0], embeds[0].check(t)

@@ -8,6 +8,7 @@ type role string
 const (
 	queueRole   role = "Queue"
 	topicRole   role = "Topic"
+	taskRole    role = "Task"
 	commandRole role = "Command"
 )
 
@@ -26,6 +27,11 @@ func (QueueMarker) marks() (role, reflect.Type) { return queueRole, nil }
 type TopicMarker[E any] struct{}
 
 func (TopicMarker[E]) marks() (role, reflect.Type) { return topicRole, reflect.TypeFor[E]() }
+
+// TaskMarker is the inside of listener.Task.
+type TaskMarker[T any] struct{}
+
+func (TaskMarker[T]) marks() (role, reflect.Type) { return taskRole, reflect.TypeFor[T]() }
 
 // CommandMarker is the inside of listener.Command.
 type CommandMarker[C any] struct{}

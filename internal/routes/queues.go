@@ -33,7 +33,7 @@ type draft struct {
 
 func newDraft(first claim, found *mistake.List) *draft {
 	return &draft{
-		Queue: &Queue{Name: first.queue, Carries: first.carries},
+		Queue: &Queue{Name: first.queue, Base: first.queue, Carries: first.carries},
 		found: found, where: first.where,
 		setBy: map[string]string{}, commands: map[string]*Handler{},
 	}
@@ -60,7 +60,7 @@ func (d *draft) grant(c claim) {
 			"remove retry; the caller can send the command again")
 		c.settings.Retry = nil
 	}
-	taken, conflicts := d.settings.Merge(c.settings)
+	taken, conflicts := tags.Merge(&d.settings, c.settings)
 	for _, key := range taken {
 		d.setBy[key] = c.where
 	}

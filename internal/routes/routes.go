@@ -18,12 +18,15 @@ import (
 type Options struct {
 	Exchange  bus.Exchange
 	QueueKind bus.QueueKind // the default for event queues; "" is quorum
+	Declared  Declared
 }
 
 // Service is everything that one host listens to.
 type Service struct {
 	Listeners []*Listener
 	Queues    []*Queue
+	// Unconsumed is what was declared, and is in no queue's topology.
+	Unconsumed bus.Topology
 }
 
 // Listener says how to make a value of one listener type.
@@ -46,8 +49,13 @@ type Field struct {
 
 // Queue is one queue and the handlers that read it.
 type Queue struct {
-	Name        string
+	Name string
+	// Base is the name as the user wrote it. Name differs only for a queue per instance.
+	Base string
+	// Carries is Task for a queue with both tasks and commands.
 	Carries     contract.Kind
+	InPlace     bool // retries wait in the host, not in delay queues
+	NoAck       bool // a message is acknowledged before it is handled, and never retried or parked
 	Kind        bus.QueueKind
 	Concurrency int
 	Prefetch    int             // 0 is the driver's choice
@@ -58,7 +66,7 @@ type Queue struct {
 }
 
 // ErrorQueue names the queue in which q's failed messages are parked.
-func (q *Queue) ErrorQueue() string { return q.Name + ".error" }
+func (q *Queue) ErrorQueue() string { return q.Base + ".error" }
 
 // RetryQueue names the queue in which q's messages wait out a delay.
 func (q *Queue) RetryQueue(delay time.Duration) string {
@@ -73,6 +81,11 @@ type Handler struct {
 	Name       string
 	Listener   *Listener
 	PerMessage bool
+	Kind       contract.Kind
+	// Step is its place in a chain, from 1; 0 is an independent handler.
+	Step     int
+	Continue bool   // the chain goes on after its failure
+	Exchange string // an event handler's
 
 	Message  reflect.Type // a struct, which is bus.Message if Raw
 	Raw      bool

@@ -11,18 +11,26 @@ import (
 	"github.com/nijn/nijn/internal/topic"
 )
 
-// maxQueueName leaves room in an AMQP name for the suffix of a side queue.
-const maxQueueName = 200
+// maxDeclaredName leaves room in an AMQP name for a prefix of 50 bytes, and for
+// the suffix of a side queue.
+const maxDeclaredName = 180
 
 // QueueName is the name of a queue.
 type QueueName string
 
-func (q *QueueName) set(text string) *fault {
-	*q = QueueName(text)
+func (q *QueueName) set(text string) *fault { return setDeclaredName(q, text) }
+
+// ExchangeName is the name of an exchange.
+type ExchangeName string
+
+func (e *ExchangeName) set(text string) *fault { return setDeclaredName(e, text) }
+
+func setDeclaredName[T ~string](to *T, text string) *fault {
+	*to = T(text)
 	if strings.HasPrefix(text, "amq.") {
 		return &fault{`starts with "amq.", which the broker keeps for itself`, "choose another name"}
 	}
-	return checkName(text, maxQueueName)
+	return checkName(text, maxDeclaredName)
 }
 
 // Names are a message's names on the wire. The first is the one that is sent.

@@ -2,6 +2,7 @@ package tags
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -31,10 +32,25 @@ func (r *Report) add(f *fault) {
 // Parse decodes the tag of the field that where names. It reports every fault,
 // and leaves zero each value that is absent or wrong.
 func Parse[T Place](where, raw string) (T, *Report) {
+	pairs, _, malformed := split(raw)
+	return parsePairs[T](where, raw, pairs, malformed)
+}
+
+// ParseMap is [Parse] for values that come from code or a file, by tag key.
+func ParseMap[T Place](where string, values map[string]string) (T, *Report) {
+	var pairs []Pair
+	var shown []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		p := Pair{key, values[key]}
+		pairs, shown = append(pairs, p), append(shown, p.String())
+	}
+	return parsePairs[T](where, strings.Join(shown, " "), pairs, nil)
+}
+
+func parsePairs[T Place](where, raw string, pairs []Pair, malformed *fault) (T, *Report) {
 	var out T
 	r := &Report{where: where, raw: raw}
 	known := Keys[T]()
-	pairs, _, malformed := split(raw)
 	seen := map[string]bool{}
 	for _, p := range pairs {
 		switch {

@@ -4,18 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/mistake"
 )
 
 const (
 	maxConcurrency = 10000
 	maxPrefetch    = 65535 // AMQP counts it in 16 bits
+	maxStep        = 10000
 	maxDelays      = 100
 	maxDuration    = 30 * 24 * time.Hour
 )
@@ -34,10 +33,10 @@ func (s *Settings) Reconcile(where string) mistake.List {
 	return found
 }
 
-// Merge takes over each setting that s leaves out and from gives, and returns
+// Merge takes over each value that s leaves out and from gives, and returns
 // their keys. Where both have a value and disagree, s keeps its own, which
 // comes first in the conflict.
-func (s *Settings) Merge(from Settings) (taken []string, conflicts [][2]Pair) {
+func Merge[T Settings | Chain](s *T, from T) (taken []string, conflicts [][2]Pair) {
 	to, given := reflect.ValueOf(s).Elem(), reflect.ValueOf(from)
 	for f, have := range to.Fields() {
 		key, want := f.Tag.Get("tag"), given.FieldByIndex(f.Index)
@@ -53,6 +52,15 @@ func (s *Settings) Merge(from Settings) (taken []string, conflicts [][2]Pair) {
 	return taken, conflicts
 }
 
+// Override replaces each value of s that from gives, and returns their keys.
+func Override[T Settings | Chain](s *T, from T) (given []string) {
+	var merged T
+	given, _ = Merge(&merged, from)
+	Merge(&merged, *s)
+	*s = merged
+	return given
+}
+
 // Concurrency is how many of a queue's messages are handled at once.
 type Concurrency int
 
@@ -64,6 +72,11 @@ func (c *Concurrency) set(text string) *fault {
 type Prefetch int
 
 func (p *Prefetch) set(text string) *fault { return setCount(p, text, "prefetch", maxPrefetch) }
+
+// Step is a handler's place in a chain.
+type Step int
+
+func (s *Step) set(text string) *fault { return setCount(s, text, "step", maxStep) }
 
 func setCount[T ~int](to *T, text, key string, limit int) *fault {
 	n, err := strconv.Atoi(text)
@@ -142,43 +155,3 @@ func (d Delays) String() string {
 	}
 	return strings.Join(list, ",")
 }
-
-// QueueKind is a [bus.QueueKind].
-type QueueKind string
-
-func (k *QueueKind) set(text string) *fault {
-	return setChoice(k, text, string(bus.Quorum), string(bus.Classic))
-}
-
-// Scope says how long an instance of a listener lives.
-type Scope string
-
-// The scopes.
-const (
-	Singleton  Scope = "singleton"
-	PerMessage Scope = "message"
-)
-
-func (s *Scope) set(text string) *fault {
-	return setChoice(s, text, string(Singleton), string(PerMessage))
-}
-
-func setChoice[T ~string](to *T, text string, choices ...string) *fault {
-	if lower := strings.ToLower(text); slices.Contains(choices, lower) {
-		*to = T(lower)
-		return nil
-	}
-	fix := `write "` + strings.Join(choices, `" or "`) + `"`
-	if nearest, likely := mistake.Nearest(text, choices); likely {
-		fix = fmt.Sprintf("write %q", nearest)
-	}
-	return &fault{fmt.Sprintf("is %q, which is unknown", text), fix}
-}
-
-// Switch is "true" or "false", or empty if it was left out.
-type Switch string
-
-func (s *Switch) set(text string) *fault { return setChoice(s, text, "true", "false") }
-
-// On reports whether the switch was set to true.
-func (s Switch) On() bool { return s == "true" }

@@ -9,8 +9,15 @@ package tags
 
 // Event is the tag of publisher.DomainEvent.
 type Event struct {
-	Topic Key   `tag:"topic"`
-	Names Names `tag:"name"`
+	Topic    Key          `tag:"topic"`
+	Names    Names        `tag:"name"`
+	Exchange ExchangeName `tag:"exchange"`
+}
+
+// Task is the tag of publisher.DomainTask.
+type Task struct {
+	Queue QueueName `tag:"queue"`
+	Names Names     `tag:"name"`
 }
 
 // Command is the tag of publisher.DomainCommand.
@@ -18,6 +25,7 @@ type Command struct {
 	Queue   QueueName `tag:"queue"`
 	Names   Names     `tag:"name"`
 	Timeout Duration  `tag:"timeout"`
+	Expires Expires   `tag:"expires"`
 }
 
 // QueueMarker is the tag of listener.Queue.
@@ -29,17 +37,32 @@ type QueueMarker struct {
 
 // TopicMarker is the tag of listener.Topic.
 type TopicMarker struct {
-	Patterns Patterns `tag:"topic"`
-	Method   string   `tag:"method"`
+	Patterns Patterns     `tag:"topic"`
+	Method   string       `tag:"method"`
+	Exchange ExchangeName `tag:"exchange"`
+	Chain
 }
 
-// CommandMarker is the tag of listener.Command.
+// CommandMarker is the tag of listener.Command and listener.Task.
 type CommandMarker struct {
 	Queue  QueueName `tag:"queue"`
 	Names  Names     `tag:"name"`
 	Method string    `tag:"method"`
 	Scope  Scope     `tag:"scope"`
 	Settings
+	Chain
+}
+
+// Chain is what a marker says about its handler's place among others.
+type Chain struct {
+	Step    Step    `tag:"step"`
+	OnError OnError `tag:"onerror"`
+}
+
+// Exchange is a declared exchange.
+type Exchange struct {
+	Name ExchangeName `tag:"name"`
+	Kind ExchangeKind `tag:"kind"`
 }
 
 // Settings are what a marker says about its queue. A zero field was left out.
@@ -49,9 +72,12 @@ type Settings struct {
 	Retry       Delays      `tag:"retry"`
 	Kind        QueueKind   `tag:"kind"`
 	Ordered     Switch      `tag:"ordered"`
+	Durable     Switch      `tag:"durable"`
+	Ack         Switch      `tag:"ack"`
+	Instance    Switch      `tag:"instance"`
 }
 
 // Place is any of the structs that a tag decodes into.
 type Place interface {
-	Event | Command | QueueMarker | TopicMarker | CommandMarker
+	Event | Task | Command | QueueMarker | TopicMarker | CommandMarker | Settings | Chain | Exchange
 }

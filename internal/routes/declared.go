@@ -1,0 +1,34 @@
+package routes
+
+import "github.com/nijn/nijn/bus"
+
+// Declared is what code and the config file add to the tags. Its values
+// override tags, and later entries override earlier ones, key by key.
+type Declared struct {
+	Exchanges []DeclaredExchange
+	Queues    []DeclaredQueue
+	Handlers  []DeclaredHandler
+}
+
+// DeclaredExchange is an exchange besides the bus's own. With no kind, it is a topic exchange.
+type DeclaredExchange struct {
+	Where string
+	bus.Exchange
+}
+
+// DeclaredQueue is a queue, which a listener may or may not read.
+type DeclaredQueue struct {
+	Where, Name string
+	// Settings maps the keys of [tags.Settings] to text as it would stand in a tag.
+	Settings map[string]string
+	// Bindings with no exchange are on the bus's own.
+	Bindings []bus.Binding
+}
+
+// DeclaredHandler gives a handler its place in a chain.
+type DeclaredHandler struct {
+	// Name is a [Handler.Name], or Type.Method if only one handler has that, in any letter case.
+	Where, Name string
+	// Settings maps step and onerror to text as it would stand in a tag.
+	Settings map[string]string
+}
