@@ -41,6 +41,9 @@ type Bus interface {
 	// for the reply that has its CorrelationID, which the caller makes unique.
 	// A request that reaches no queue fails at once with [ErrNoRoute]. A
 	// reply that comes after ctx has ended is dropped.
+	//
+	// A request that is not Transient is stored as Publish would store it. If
+	// the call then ends with no reply, its error also matches [ErrPending].
 	Call(ctx context.Context, request Message) (Message, error)
 
 	// Reply sends reply to the address in a request's ReplyTo, at most once.
@@ -69,6 +72,28 @@ type Settings struct {
 	PublishTimeout time.Duration
 	// MaxBody is the largest body that may be sent, in bytes. The default is 16 MiB.
 	MaxBody int
+
+	// Prefix keeps services apart on one broker. The driver puts it, and a dot,
+	// before every exchange and queue name, uses nothing that lacks it, and
+	// takes it off what it delivers. No code above the driver sees it.
+	Prefix string
+	// TemporaryExpiry is how long a temporary queue outlives its last consumer. The default is 60 s.
+	TemporaryExpiry time.Duration
+
+	// Routes are for publishers. A driver only carries them.
+	Routes []Route
+}
+
+// Route sends one type of message somewhere other than its tags say. Empty fields change nothing.
+type Route struct {
+	// Message is the type's name on the wire, or its Go name, with or without the package's.
+	Message string
+
+	Name     string // to send it under
+	Queue    string
+	Exchange string // for an event
+	Topic    string // for an event
+	Timeout  time.Duration
 }
 
 // WithDefaults returns s with each zero field set to its default.
@@ -84,6 +109,9 @@ func (s Settings) WithDefaults() Settings {
 	}
 	if s.PublishTimeout == 0 {
 		s.PublishTimeout = 30 * time.Second
+	}
+	if s.TemporaryExpiry == 0 {
+		s.TemporaryExpiry = time.Minute
 	}
 	if s.MaxBody == 0 {
 		s.MaxBody = 16 << 20

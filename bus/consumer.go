@@ -44,6 +44,8 @@ type Delivery struct {
 	// Lethal says that process after process has died while it had this
 	// message, and no other, in hand. Park it; do not run it.
 	Lethal bool
+	// Redelivered says that a consumer has had it before, and did not settle it.
+	Redelivered bool
 	Receipt
 }
 

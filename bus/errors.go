@@ -16,6 +16,8 @@ var (
 	ErrUnavailable = errors.New("the broker is unavailable, so nothing was sent")
 	// ErrUnknownOutcome says that something was sent, and may or may not have arrived.
 	ErrUnknownOutcome = errors.New("the outcome is unknown")
+	// ErrPending says that a stored command has no reply yet. It will still run.
+	ErrPending = errors.New("the command is stored and will run")
 	// ErrRefused says that the broker answered no, as for a missing exchange or
 	// a full queue. Other queues on the message's route may have kept it.
 	ErrRefused = errors.New("the broker refused")

@@ -4,6 +4,8 @@ package bus
 const (
 	HeaderTime        = "nijn-time"        // when it was published, in Unix nanoseconds
 	HeaderDeadline    = "nijn-deadline"    // when a command's caller gives up, in Unix nanoseconds
+	HeaderWaitsUntil  = "nijn-waits-until" // the same, for a command that runs all the same
+	HeaderReplyVia    = "nijn-reply-via"   // a second way back to the caller; the reply repeats it
 	HeaderCorrelation = "nijn-correlation" // the correlation id that a command inherited
 	HeaderRoutingKey  = "nijn-routing-key" // the first routing key of a message that was moved
 	HeaderQueue       = "nijn-queue"       // the queue on which it failed

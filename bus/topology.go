@@ -35,7 +35,7 @@ const (
 	Fanout ExchangeKind = "fanout" // every binding matches
 )
 
-// Queue stores messages. It is durable, and never drops one.
+// Queue stores messages. Unless it is temporary, it is durable and never drops one.
 type Queue struct {
 	Name string
 	Kind QueueKind
@@ -46,6 +46,12 @@ type Queue struct {
 	// a whole number of milliseconds, and then goes to the queue Target.
 	Delay  time.Duration
 	Target string
+
+	// Temporary makes a classic queue that goes, with its messages, once it has
+	// had no consumer for Settings.TemporaryExpiry.
+	Temporary bool
+	// Private makes a temporary queue go as soon as its consumer is closed.
+	Private bool
 
 	// Ordered gives all messages to one consumer, one at a time, whatever its
 	// prefetch. The others stand by, in good health. One of them takes over once

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,42 +18,33 @@ import (
 // replyName is the name of every reply that is no error.
 const replyName = "nijn.Reply"
 
-func (q *queue) runCommand(j *job) {
-	if len(j.failures) > 0 || !q.admit(j) {
-		return
-	}
-	m := &j.delivery.Message
-	switch handlers := q.candidates(m.Name); {
-	case len(handlers) == 1:
-		q.run(j, handlers[0])
-	case m.Name == "":
-		j.fail(nil, fmt.Errorf("queue %q serves several commands; set the message's type to the name of one", q.Name))
-	default:
-		j.fail(nil, fmt.Errorf("no handler on queue %q takes a command named %q", q.Name, m.Name))
-	}
-}
-
-// admit takes a slot for the command, and reports whether its caller still waits.
+// admit takes a slot for a task or command, and reports whether it is still wanted.
 func (q *queue) admit(j *job) bool {
-	ns, limited := j.delivery.Headers.Int(bus.HeaderDeadline)
-	deadline := time.Unix(0, ns)
-	if limited {
-		j.ctx.Context, j.release = context.WithDeadline(j.ctx.Context, deadline)
+	if j.admitted {
+		return true
 	}
-	if local := j.worker.local; local == nil || !local.borrowed {
+	j.admitted = true
+	if !j.worker.borrows() {
 		q.slots <- struct{}{}
-		j.hasSlot = true
 	}
-	// The broker's expiry spares what has been prefetched, so the deadline is checked here too.
-	if late := time.Since(deadline); limited && late >= 0 {
-		j.skipped = true
-		q.skipped.add(late)
+	if ns, ok := j.delivery.Headers.Int(bus.HeaderDeadline); ok && j.isCommand {
+		j.ctx.Context, j.release = context.WithDeadline(j.ctx.Context, time.Unix(0, ns))
+		// The broker's expiry spares what has been prefetched, so the deadline is checked here too.
+		if late, ok := passed(&j.delivery.Message, bus.HeaderDeadline); ok {
+			q.skip(j, &q.expired, late)
+		}
 	}
 	return !j.skipped
 }
 
-// answer sends the result or the error, unless the caller has stopped waiting.
-func (q *queue) answer(j *job) {
+// isStored reports whether the command runs even if its caller has stopped waiting.
+func (j *job) isStored() bool { return j.delivery.Headers[bus.HeaderWaitsUntil] != nil }
+
+// answer sends the result or the error, and reports whether a caller was still waiting for it.
+func (q *queue) answer(j *job) (heard bool) {
+	if j.result == nil && len(j.failures) == 0 && j.last().needsResult {
+		j.fail(j.last(), fmt.Errorf("the command ended with no result: %s", cmp.Or(j.stopReason, "middleware passed over its handler")))
+	}
 	q.logFailures(j, slog.LevelWarn, "command failed")
 	err := j.ctx.Err()
 	if err == nil {
@@ -66,6 +58,8 @@ func (q *queue) answer(j *job) {
 	if err != nil {
 		q.logger(j, j.last()).WarnContext(&j.ctx, "the caller gets no reply", "cause", err.Error())
 	}
+	_, gone := passed(&j.delivery.Message, bus.HeaderWaitsUntil)
+	return err == nil && !gone
 }
 
 func (q *queue) sendReply(j *job) error {
@@ -76,9 +70,15 @@ func (q *queue) sendReply(j *job) error {
 	}
 	if len(j.failures) > 0 {
 		reply.Name = exceptions.ReplyName
-		reply.Body = exceptions.Codec{Exclude: q.host.config.ExcludeExceptions}.Encode(j.failures[0].err)
+		reply.Body = exceptions.Codec{Exclude: q.host.config.ExcludeExceptions}.Encode(j.err())
 	} else if reply.Body == nil {
 		reply.Body = []byte("{}") // the result is struct{}, and the method leaves it out
+	}
+	if via := j.delivery.Headers[bus.HeaderReplyVia]; via != nil {
+		reply.Headers = bus.Headers{bus.HeaderReplyVia: via}
+		if j.isStored() {
+			reply.Headers[bus.HeaderWaitsUntil] = j.delivery.Headers[bus.HeaderWaitsUntil]
+		}
 	}
 	if local := j.worker.local; local != nil {
 		local.reply <- reply
@@ -87,7 +87,14 @@ func (q *queue) sendReply(j *job) error {
 	return q.host.bus.Reply(&j.ctx, j.delivery.ReplyTo, reply)
 }
 
-func (q *queue) reportExpiredCommands(s summary) {
-	q.log.Warn("dropped commands whose deadline had passed; if this service is not behind, its clock is ahead of the caller's",
-		"count", s.count, "total", s.total, "late", s.worst)
+// err is what a failed command's caller gets.
+func (j *job) err() error {
+	if len(j.failures) == 1 {
+		return j.failures[0].err
+	}
+	errs := make([]error, len(j.failures))
+	for i, f := range j.failures {
+		errs[i] = f.err
+	}
+	return errors.Join(errs...)
 }

@@ -14,19 +14,27 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/routes"
 	"github.com/nijn/nijn/internal/topic"
+	"github.com/nijn/nijn/listener"
 )
 
 // handler is a listener's method, ready to be called.
 type handler struct {
 	*routes.Handler
-	factory  factory
-	patterns []topic.Pattern
+	factory     factory
+	patterns    []topic.Pattern
+	needsResult bool // its command's result is more than struct{}
 }
 
 func newHandler(route *routes.Handler, f factory) *handler {
 	h := &handler{Handler: route, factory: f}
+	if route.Kind == contract.Command {
+		t, _ := contract.Inspect(route.Message)
+		h.needsResult = t.Result != reflect.TypeFor[struct{}]()
+	}
 	for _, p := range route.Patterns {
 		h.patterns = append(h.patterns, topic.Compile(p))
 	}
@@ -56,21 +64,30 @@ func (q *queue) guard(j *job, h *handler) (err error) {
 				"reference", reference, "panic", clip(fmt.Sprint(v)), "stack", string(debug.Stack()))
 		}
 	}()
-	return h.call(j)
-}
-
-func (h *handler) call(j *job) error {
 	msg, err := h.decode(&j.delivery.Message)
 	if err != nil {
 		return exceptions.Permanent(fmt.Errorf("the body is no %v: %w", h.Message, err))
 	}
+	return q.through(&j.ctx, q.host.middleware, j, h, msg)
+}
+
+// through calls the handler by way of the middleware.
+func (q *queue) through(ctx context.Context, chain []listener.Middleware, j *job, h *handler, msg reflect.Value) error {
+	if len(chain) == 0 {
+		return q.call(ctx, j, h, msg)
+	}
+	return chain[0](ctx, listener.Call{Handler: h.Name, Message: msg.Interface()}, func(ctx context.Context) error {
+		return q.through(ctx, chain[1:], j, h, msg)
+	})
+}
+
+func (q *queue) call(ctx context.Context, j *job, h *handler, msg reflect.Value) error {
 	instance, err := h.instance(j)
 	if err != nil {
 		return err
 	}
 	args := append(make([]reflect.Value, 0, 3), instance)
 	if h.TakesContext {
-		ctx := context.Context(&j.ctx)
 		args = append(args, reflect.ValueOf(&ctx).Elem()) // as an interface already, it needs no check for each call
 	}
 	if !h.ByPointer {
@@ -80,11 +97,24 @@ func (h *handler) call(j *job) error {
 
 	if h.ReturnsError {
 		if last := out[len(out)-1]; !last.IsNil() {
-			return last.Interface().(error)
+			err := last.Interface().(error)
+			reason, stop := delivery.AsStop(err)
+			if !stop {
+				return err
+			}
+			q.logger(j, h).InfoContext(ctx, "handler stopped the chain", "reason", clip(string(reason)))
+			if h.Step > 0 {
+				j.chain = chainStopped
+			}
+			j.stopReason = string(reason)
 		}
 	}
 	if h.ReturnsResult {
-		if j.result, err = codec.Marshal(out[0].Interface()); err != nil {
+		result := out[0].Interface()
+		if h.Step > 0 {
+			j.ctx.Previous = result
+		}
+		if j.result, err = codec.Marshal(result); err != nil {
 			return fmt.Errorf("the command ran, but its result cannot be encoded: %w", err)
 		}
 	}

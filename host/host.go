@@ -19,6 +19,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/addon"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/routes"
 	"github.com/nijn/nijn/listener"
@@ -43,6 +44,14 @@ type Config struct {
 	ListenFrom                    time.Time
 	ExcludeExceptions             []string
 
+	// Declared is the topology and the overrides, from code and the config file.
+	Declared routes.Declared
+	// Routes are added to the bus's own.
+	Routes            []bus.Route
+	RedisURL          addon.RedisURL
+	HandlerMiddleware []listener.Middleware
+	PublishMiddleware []publisher.Middleware
+
 	// Mistakes are reported together with the host's own.
 	Mistakes mistake.List
 }
@@ -54,10 +63,11 @@ type MicroserviceHost struct {
 	app     *fx.App // nil inside the user's own app
 
 	// These are set while fx builds the app.
-	log       *slog.Logger
-	bus       bus.Bus
-	publisher *publisher.Publisher
-	factories map[*routes.Listener]factory
+	log         *slog.Logger
+	driver, bus bus.Bus // bus is the driver, or a module's wrapper round it
+	publisher   *publisher.Publisher
+	middleware  []listener.Middleware
+	factories   map[*routes.Listener]factory
 
 	// handling is the parent of every handler's context. It ends only when a drain runs out of time.
 	handling       context.Context
@@ -75,7 +85,7 @@ type MicroserviceHost struct {
 }
 
 func newHost(c Config) (*MicroserviceHost, mistake.List) {
-	service, found := routes.Describe(c.Listeners, routes.Options{Exchange: c.Settings.Exchange, QueueKind: c.QueueKind})
+	service, found := routes.Describe(c.Listeners, routes.Options{Exchange: c.Settings.Exchange, QueueKind: c.QueueKind, Declared: c.Declared})
 	registrations, _ := errors.AsType[mistake.List](exceptions.Check())
 	var mistakes mistake.List
 	mistakes.Add(c.Mistakes...)

@@ -17,19 +17,23 @@ import (
 
 // job is one attempt at one delivery.
 type job struct {
-	ctx      delivery.Context
-	release  context.CancelFunc // set if ctx has a deadline
-	delivery *bus.Delivery
-	worker   *worker
+	ctx        delivery.Context
+	release    context.CancelFunc // set if ctx has a deadline
+	delivery   *bus.Delivery
+	worker     *worker
+	candidates []*handler
+	isCommand  bool
+	chain      chainState
 	// instances are the listeners that were made for this message.
 	instances map[*routes.Listener]reflect.Value
 
-	earlier  []string // the handlers that succeeded in earlier attempts
-	handled  []*handler
-	failures []failure
-	result   []byte // a command's, encoded
-	skipped  bool
-	hasSlot  bool
+	earlier    []string // the handlers that succeeded in earlier attempts
+	handled    []*handler
+	failures   []failure
+	result     []byte // a command's, encoded
+	skipped    bool
+	admitted   bool
+	stopReason string
 }
 
 type failure struct {
@@ -40,7 +44,12 @@ type failure struct {
 var errLethal = exceptions.Permanent(errors.New("the process died, time after time, while it was handling this message"))
 
 func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
-	j := &job{delivery: d, worker: w}
+	j := &job{delivery: d, worker: w, candidates: q.candidates(d.Name)}
+	if len(j.candidates) > 0 {
+		j.isCommand = j.candidates[0].Kind == contract.Command
+	} else {
+		j.isCommand = q.Carries == contract.Command || q.Carries == contract.Task && d.ReplyTo != ""
+	}
 	j.ctx = delivery.Context{Context: q.host.handling, Message: &d.Message, Queue: q.Name, Attempt: 1, Host: q.host.handling}
 	if w.local != nil {
 		j.ctx.Depth = w.local.depth
@@ -64,25 +73,13 @@ func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
 	return j
 }
 
-// process runs the handlers that the job has not run yet.
-func (q *queue) process(j *job) {
-	switch {
-	case j.delivery.Lethal:
-		j.fail(nil, errLethal)
-	case q.Carries == contract.Command:
-		q.runCommand(j)
-	default:
-		q.runEvent(j)
-	}
-}
-
 // settle is the one place that decides what becomes of a delivery. If it is to
 // be tried again in place, settle waits and returns that attempt.
 func (q *queue) settle(j *job) *job {
 	if j.release != nil {
 		defer j.release()
 	}
-	if j.hasSlot {
+	if j.admitted && !j.worker.borrows() {
 		<-q.slots
 	}
 	switch {
@@ -90,20 +87,22 @@ func (q *queue) settle(j *job) *job {
 		j.delivery.Ack()
 	case len(j.failures) > 0 && q.host.handling.Err() != nil:
 		// The shutdown cut it short. Unsettled, it goes back with its attempts intact.
-	case q.Carries == contract.Command && j.delivery.ReplyTo != "":
+	case j.isCommand && j.delivery.ReplyTo != "":
 		// Reply first. After a crash between the two, the command runs again;
 		// in the other order its caller would never hear.
-		q.answer(j)
-		if j.delivery.Lethal {
+		if heard := q.answer(j); !q.NoAck && (j.delivery.Lethal || !heard && j.isStored() && len(j.failures) > 0) {
 			q.park(j)
 		} else {
 			j.delivery.Ack()
 		}
 	case len(j.failures) == 0:
 		j.delivery.Ack()
-	case j.ctx.Attempt > len(q.Retry) || j.permanent():
+	case q.NoAck:
+		q.logFailures(j, slog.LevelError, `message failed and is dropped, as ack:"false" asks`)
+		j.delivery.Ack()
+	case j.isCommand || j.ctx.Attempt > len(q.Retry) || j.permanent():
 		q.park(j)
-	case q.Ordered:
+	case q.InPlace:
 		return q.retryInPlace(j)
 	default:
 		q.retry(j)
@@ -111,7 +110,12 @@ func (q *queue) settle(j *job) *job {
 	return nil
 }
 
-func (j *job) fail(h *handler, err error) { j.failures = append(j.failures, failure{h, err}) }
+func (j *job) fail(h *handler, err error) {
+	j.failures = append(j.failures, failure{h, err})
+	if h != nil && h.Step > 0 && !h.Continue {
+		j.chain = chainBroken
+	}
+}
 
 // last returns a command's handler, or nil if none was run.
 func (j *job) last() *handler {

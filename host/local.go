@@ -26,11 +26,11 @@ type selfAware struct {
 
 func (b selfAware) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
 	caller, h := delivery.From(ctx), b.host
-	if caller == nil || caller.Host != h.handling || request.Exchange != "" {
+	if caller == nil || caller.Host != h.handling || !request.Transient {
 		return b.Bus.Call(ctx, request)
 	}
 	queues := *h.listening.Load()
-	i := slices.IndexFunc(queues, func(q *queue) bool { return q.Name == request.RoutingKey && q.Carries == contract.Command })
+	i := slices.IndexFunc(queues, func(q *queue) bool { return q.Name == request.RoutingKey && q.Carries != contract.Event })
 	if i < 0 {
 		return b.Bus.Call(ctx, request)
 	}

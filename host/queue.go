@@ -20,12 +20,13 @@ type queue struct {
 	host     *MicroserviceHost
 	log      *slog.Logger
 	consumer bus.Consumer
-	handlers []*handler
-	byName   map[string][]*handler // for each name, its handlers and the raw ones
-	raw      []*handler
-	skipped  *tally // events from before ListenFrom, or commands past their deadline
+	skips
 
-	// slots holds a token for each running command, since local calls run beside the workers.
+	byName        map[string][]*handler // for each name, its handlers and the raw ones
+	raw, nameless []*handler
+	exchanges     map[string]bool // those that the handlers subscribe on
+
+	// slots holds a token for each running task or command, since local calls run beside the workers.
 	slots   chan struct{}
 	awaited awaited
 
@@ -46,46 +47,20 @@ func (h *MicroserviceHost) attach(ctx context.Context, route *routes.Queue) (*qu
 	}
 	q := &queue{
 		Queue: route, host: h, log: h.log.With("queue", route.Name), consumer: consumer,
-		byName: map[string][]*handler{}, workers: make([]worker, route.Concurrency), idle: make(chan struct{}),
+		byName: map[string][]*handler{}, exchanges: map[string]bool{},
+		workers: make([]worker, route.Concurrency), idle: make(chan struct{}),
 	}
 	q.working, q.quit = context.WithCancel(context.Background())
-	q.skipped = &tally{report: q.reportOldEvents}
-	if route.Carries == contract.Command {
-		q.skipped.report = q.reportExpiredCommands
+	q.reportTo(q.log, h.config.ListenFrom)
+	if route.Carries != contract.Event {
 		q.slots = make(chan struct{}, route.Concurrency)
 	}
-	for _, r := range route.Handlers {
-		q.index(newHandler(r, h.factories[r.Listener]))
+	handlers := make([]*handler, len(route.Handlers))
+	for i, r := range route.Handlers {
+		handlers[i] = newHandler(r, h.factories[r.Listener])
 	}
+	q.index(handlers)
 	return q, nil
-}
-
-func (q *queue) index(h *handler) {
-	q.handlers = append(q.handlers, h)
-	if h.Raw {
-		q.raw = append(q.raw, h)
-		for name := range q.byName {
-			q.byName[name] = append(q.byName[name], h)
-		}
-		return
-	}
-	for _, name := range h.Names {
-		if q.byName[name] == nil {
-			q.byName[name] = slices.Clone(q.raw)
-		}
-		q.byName[name] = append(q.byName[name], h)
-	}
-}
-
-// candidates returns the handlers that take a message of this name, in order.
-func (q *queue) candidates(name string) []*handler {
-	if name == "" {
-		return q.handlers
-	}
-	if named, ok := q.byName[name]; ok {
-		return named
-	}
-	return q.raw
 }
 
 func (q *queue) startWorkers() {

@@ -21,6 +21,11 @@ func (h *MicroserviceHost) RegisterListeners(ctx context.Context) error {
 		return fmt.Errorf("nijn: connect: %w", err)
 	}
 	var conflicts []error
+	if t := h.service.Unconsumed; len(t.Exchanges)+len(t.Queues) > 0 {
+		if err := h.bus.Declare(ctx, t); err != nil {
+			conflicts = append(conflicts, fmt.Errorf("nijn: the declared topology: %w", err))
+		}
+	}
 	for _, q := range h.service.Queues {
 		if err := h.bus.Declare(ctx, q.Topology); err != nil {
 			conflicts = append(conflicts, fmt.Errorf("nijn: %s: %w", describeQueue(q), err))

@@ -73,6 +73,10 @@ func (h *MicroserviceHost) drain(ctx context.Context) error {
 	allowed := time.Until(deadline)
 	h.log.Info("stopping", "timeout", allowed.Round(time.Millisecond))
 
+	// A callback may wait for a command of this very host, so those get a head start.
+	early, cancel := context.WithTimeout(ctx, min(prefetchGrace, allowed/4))
+	defer cancel()
+	_ = h.publisher.Flush(early)
 	for _, q := range queues {
 		q.stop(min(prefetchGrace, allowed/4))
 	}
@@ -92,7 +96,7 @@ func (h *MicroserviceHost) drain(ctx context.Context) error {
 		defer cancel()
 		h.waitForHandlers(grace, queues)
 	}
-	return errors.Join(overdue, detach(queues))
+	return errors.Join(overdue, detach(queues), h.publisher.Flush(ctx))
 }
 
 func (h *MicroserviceHost) waitForHandlers(ctx context.Context, queues []*queue) bool {
@@ -114,7 +118,7 @@ func detach(queues []*queue) error {
 	for i, q := range queues {
 		closing.Go(func() {
 			q.quit()
-			q.skipped.flush()
+			q.flush()
 			errs[i] = q.consumer.Close(ctx)
 		})
 	}
@@ -135,5 +139,5 @@ func (h *MicroserviceHost) closeBus() error {
 	if h.config.SharedBus {
 		return nil
 	}
-	return h.bus.Close()
+	return h.driver.Close()
 }

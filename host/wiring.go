@@ -11,6 +11,8 @@ import (
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 
+	"github.com/nijn/nijn/internal/addon"
+	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/publisher"
 )
 
@@ -87,20 +89,32 @@ func Module(c Config) fx.Option {
 type hostParams struct {
 	fx.In
 	Lifecycle fx.Lifecycle
-	Logger    *slog.Logger `optional:"true"`
+	Logger    *slog.Logger  `optional:"true"`
+	Replies   addon.Replies `optional:"true"`
 }
 
 func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
-	return fx.Provide(func(in hostParams) (_ *MicroserviceHost, _ *publisher.Publisher, err error) {
-		h.log = cmp.Or(h.config.Logger, in.Logger, slog.Default())
-		if h.bus, err = h.config.OpenBus(h.log); err != nil {
+	return fx.Options(fx.Supply(h.config.RedisURL), fx.Provide(func(in hostParams) (_ *MicroserviceHost, _ *publisher.Publisher, err error) {
+		c := &h.config
+		if in.Replies == nil && c.RedisURL.Reveal() != "" {
+			return nil, nil, mistake.List{{
+				Where: "NIJN_REDIS_URL", Cause: "it is set, but the service has no Redis module",
+				Fix: "add RegisterDependencies(redisreply.Module()), or unset it",
+			}}
+		}
+		h.log = cmp.Or(c.Logger, in.Logger, slog.Default())
+		if h.driver, err = c.OpenBus(h.log); err != nil {
 			return nil, nil, err
 		}
-		h.publisher = publisher.New(selfAware{h.bus, h}).With(
-			publisher.Logger(h.log), publisher.ExcludeExceptions(h.config.ExcludeExceptions...))
+		if h.bus = h.driver; in.Replies != nil {
+			h.bus = in.Replies(h.driver, h.log)
+		}
+		h.middleware = c.HandlerMiddleware
+		h.publisher = publisher.New(selfAware{h.bus, h}).With(publisher.Logger(h.log),
+			publisher.ExcludeExceptions(c.ExcludeExceptions...), publisher.Routes(c.Routes...), publisher.Use(c.PublishMiddleware...))
 		hook(in.Lifecycle)
 		return h, h.publisher, nil
-	})
+	}))
 }
 
 // build makes fx construct the host and then each listener.

@@ -69,3 +69,6 @@ func (w *worker) next() *bus.Delivery {
 		return nil
 	}
 }
+
+// borrows reports whether the worker runs in the slot of the handler that called it.
+func (w *worker) borrows() bool { return w.local != nil && w.local.borrowed }

@@ -111,3 +111,44 @@ func Example_listenFrom() {
 	// noted DoorOpened {"Door":"front"}
 	// from 1h0m0s
 }
+
+type Unlock struct {
+	publisher.DomainTask `queue:"locks"`
+	Door                 string
+}
+
+type Locksmith struct {
+	_ listener.Task[Unlock] `method:"Check" step:"1"`
+	_ listener.Task[Unlock] `method:"Open" step:"2"`
+}
+
+func (*Locksmith) Check(t Unlock) error {
+	if t.Door == "vault" {
+		return listener.Stop("not that one")
+	}
+	return nil
+}
+
+func (*Locksmith) Open(t Unlock) { fmt.Println("opened the", t.Door, "door") }
+
+func ExampleTask() {
+	deliver(hostbuilder.New().AddListeners(listener.Of[Locksmith]()), Unlock{Door: "front"})
+	// Output: opened the front door
+}
+
+func ExampleStop() {
+	deliver(hostbuilder.New().AddListeners(listener.Of[Locksmith]()), Unlock{Door: "vault"}, Unlock{Door: "back"})
+	// Output: opened the back door
+}
+
+func ExampleMiddleware() {
+	announce := func(ctx context.Context, c listener.Call, next func(context.Context) error) error {
+		fmt.Println("calling", c.Handler)
+		return next(ctx)
+	}
+	deliver(hostbuilder.New().AddListeners(listener.Of[Locksmith]()).UseHandlerMiddleware(announce), Unlock{Door: "side"})
+	// Output:
+	// calling listener_test.Locksmith.Check
+	// calling listener_test.Locksmith.Open
+	// opened the side door
+}

@@ -19,6 +19,8 @@ var (
 	ErrUnavailable = bus.ErrUnavailable
 	// ErrUnknownOutcome says that the message went out, and may or may not be handled.
 	ErrUnknownOutcome = bus.ErrUnknownOutcome
+	// ErrPending says that a command tagged expires:"never" has no reply yet, but is stored and will run.
+	ErrPending = bus.ErrPending
 )
 
 type timeout struct{}
@@ -33,4 +35,20 @@ func fromBus(err error) error {
 		return fmt.Errorf("%w: %w", ErrTimeout, err)
 	}
 	return err
+}
+
+// unanswered is a call that ended with no reply.
+type unanswered struct {
+	id string
+	error
+}
+
+func (u *unanswered) Unwrap() error { return u.error }
+
+// CallID returns the id of the call that err says went unanswered, or "".
+func CallID(err error) string {
+	if u, ok := errors.AsType[*unanswered](err); ok {
+		return u.id
+	}
+	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/listener"
@@ -73,4 +74,32 @@ func ExampleSend() {
 	// Output:
 	// 125 <nil>
 	// true
+}
+
+func ExampleSendFunc() {
+	_, h := startPostOffice()
+	defer h.Close() // waits for the callback
+
+	err := publisher.SendFunc(context.Background(), h.Publisher(), QuotePostage{Grams: 50}, func(cents int, err error) {
+		fmt.Println(cents, err)
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: 105 <nil>
+}
+
+// Estimate belongs to someone else, and knows nothing of the post office.
+type Estimate struct {
+	publisher.DomainCommand[int]
+	Grams int
+}
+
+func ExampleRoutes() {
+	b, h := startPostOffice()
+	defer h.Close()
+
+	p := publisher.New(b).With(publisher.Routes(bus.Route{Message: "Estimate", Queue: "postage", Name: "QuotePostage"}))
+	fmt.Println(publisher.Send(context.Background(), p, Estimate{Grams: 900}))
+	// Output: 190 <nil>
 }

@@ -15,8 +15,19 @@ import "github.com/nijn/nijn/internal/contract"
 // otherwise the type's own; the first is sent, and all are accepted.
 type DomainEvent struct{ event }
 
+// DomainTask, embedded in a struct, makes it a task: it goes to one work
+// queue, whose consumers compete for it. Its tags are queue and name.
+//
+//	type ResizeImage struct {
+//		publisher.DomainTask `queue:"images"`
+//		Path                 string
+//	}
+type DomainTask struct{ task }
+
 // DomainCommand, embedded in a struct, makes it a command: it goes to one
-// queue, and an R or an error comes back. Its tags are queue, name and timeout.
+// queue, and an R or an error comes back. Its tags are queue, name and
+// timeout. With expires:"never" it is stored like a task, and runs even if its
+// caller has stopped waiting.
 //
 //	type CalculateTax struct {
 //		publisher.DomainCommand[Tax] `queue:"tax" timeout:"2s"`
@@ -24,7 +35,7 @@ type DomainEvent struct{ event }
 //	}
 type DomainCommand[R any] struct{ command[R] }
 
-// Message is a struct, or a pointer to one, that embeds [DomainEvent].
+// Message is a struct, or a pointer to one, that embeds [DomainEvent] or [DomainTask].
 type Message interface{ contract.Publishable }
 
 // Command is a struct, or a pointer to one, that embeds [DomainCommand].
@@ -33,5 +44,6 @@ type Command[R any] interface{ contract.Callable[R] }
 // Under these names the embeds add no exported field to a user's message.
 type (
 	event          = contract.EventEmbed
+	task           = contract.TaskEmbed
 	command[R any] = contract.CommandEmbed[R]
 )

@@ -27,6 +27,16 @@ func Topic(key string) Option {
 	}
 }
 
+// Exchange publishes events to this exchange, which has to exist.
+func Exchange(name string) Option {
+	return func(p *Publisher) {
+		if name == "" {
+			p.err = errors.New("publisher.Exchange: the name is empty; to reach one queue, use publisher.Queue")
+		}
+		p.exchange, p.queue = name, ""
+	}
+}
+
 // Queue sends to this queue and no other. If it does not exist, the error is [ErrNoRoute].
 func Queue(name string) Option {
 	return func(p *Publisher) {

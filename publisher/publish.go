@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/topic"
 )
 
 // Publish returns nil once the broker has stored each message in every queue
-// that is bound to its topic. Several messages share one wait, and keep their
+// that is bound to its topic, or in its work queue. Several messages share one wait, and keep their
 // order. If one of them cannot be encoded, none is sent.
 //
 // An event that no queue is bound to is no error; the first of each name is logged.
@@ -33,6 +34,13 @@ func (p *Publisher) Publish(ctx context.Context, msgs ...Message) error {
 		ctx, cancel = context.WithTimeout(ctx, p.timeout)
 		defer cancel()
 	}
+	if len(p.middleware) > 0 {
+		return through(ctx, p.middleware, out, func(ctx context.Context) error { return p.store(ctx, out) })
+	}
+	return p.store(ctx, out)
+}
+
+func (p *Publisher) store(ctx context.Context, out []bus.Message) error {
 	err := p.bus.Publish(ctx, out...)
 	if err == nil {
 		return nil
@@ -51,25 +59,33 @@ func (p *Publisher) address(out *bus.Message, msg Message, now time.Time) error 
 	if err != nil {
 		return err
 	}
+	queue := cmp.Or(p.queue, t.Queue)
+	if t.Kind == contract.Task {
+		if out.RoutingKey = queue; queue == "" {
+			return errors.New("it has no queue; tag its DomainTask with queue:\"…\", or use publisher.Queue")
+		}
+		return nil
+	}
 	key := p.topic
 	if key == "" {
 		key = t.Key(msg)
 	}
-	if p.queue != "" {
-		out.RoutingKey = p.queue
+	if p.queue != "" || queue != "" && p.exchange == "" {
+		out.RoutingKey = queue
 		if key != "" {
 			out.Headers[bus.HeaderRoutingKey] = key
 		}
 		return nil
 	}
-	out.Exchange, out.RoutingKey = p.settings.Exchange.Name, key
+	own := p.settings.Exchange
+	out.Exchange, out.RoutingKey = cmp.Or(p.exchange, t.Exchange, own.Name), key
 	switch {
 	case p.topic != "":
 	case t.Keyed:
 		if err := topic.CheckKey(key); err != nil {
 			return fmt.Errorf("its RoutingKey method: %w", err)
 		}
-	case key == "" && p.settings.Exchange.Kind != bus.Fanout:
+	case key == "" && out.Exchange == own.Name && own.Kind != bus.Fanout: // another exchange may be a fanout
 		return errors.New("it has no topic; tag its DomainEvent with topic:\"…\", or give it a RoutingKey() string method")
 	}
 	return nil

@@ -1,6 +1,6 @@
-// Package publisher sends events and commands.
+// Package publisher sends events, tasks and commands.
 //
-// Embed [DomainEvent] or [DomainCommand] in a struct to make it a message, then
+// Embed [DomainEvent], [DomainTask] or [DomainCommand] in a struct to make it a message, then
 // hand it to [Publisher.Publish] or [Send]. A listener gets its *Publisher by
 // injection. A program that only sends makes one with [New].
 //
@@ -33,18 +33,23 @@ type Publisher struct {
 	log      *slog.Logger
 	errors   exceptions.Codec
 	// unheard holds the names of the events that were logged as reaching no queue.
-	unheard *sync.Map
+	unheard   *sync.Map
+	callbacks *callbacks
+	router    *router
 
-	topic, queue  string
-	correlationID string
-	timeout       time.Duration
-	headers       bus.Headers
-	err           error // from a bad option; every call returns it
+	exchange, topic, queue string
+	correlationID          string
+	timeout                time.Duration
+	headers                bus.Headers
+	middleware             []Middleware
+	err                    error // from a bad option; every call returns it
 }
 
 // New returns a publisher on b. Whoever made b closes it.
 func New(b bus.Bus) *Publisher {
-	return &Publisher{bus: b, settings: b.Settings(), log: slog.Default(), unheard: new(sync.Map)}
+	p := &Publisher{bus: b, settings: b.Settings(), log: slog.Default(), unheard: new(sync.Map), callbacks: new(callbacks)}
+	Routes(p.settings.Routes...)(p)
+	return p
 }
 
 // With returns a copy of p with the options applied. It is cheap enough to call for each message.
@@ -69,6 +74,7 @@ func (p *Publisher) encode(out *bus.Message, msg any, now time.Time) (*contract.
 	if err != nil {
 		return nil, err
 	}
+	t = p.router.apply(t)
 	if out.Body, err = codec.Marshal(msg); err != nil {
 		return nil, fmt.Errorf("encode the body: %w", err)
 	}

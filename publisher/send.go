@@ -13,70 +13,114 @@ import (
 	"github.com/nijn/nijn/internal/codec"
 )
 
-// longestExpiration is within what the broker accepts.
-const longestExpiration = 365 * 24 * time.Hour
+// longestWait is within what the broker accepts as an expiration.
+const longestWait = 365 * 24 * time.Hour
 
 // Send delivers a command and returns its handler's result, or its error as
 // the handler returned it.
 //
 // It ends at the earlier of the context's deadline and the [Timeout] option or
 // timeout tag; with none of those, after the bus's command timeout. The
-// handler gets the same deadline, and is never started after it.
+// handler gets the same deadline, and is never started after it, unless the
+// command is tagged expires:"never".
 func Send[R any](ctx context.Context, p *Publisher, c Command[R]) (R, error) {
-	var result R
-	reply, err := p.call(ctx, c)
-	if err != nil {
-		return result, err
-	}
-	if reply.Name == exceptions.ReplyName {
-		return result, p.errors.Decode(reply.Body)
-	}
-	if err := codec.Unmarshal(reply.Body, &result); err != nil {
+	var r request
+	if err := p.prepare(ctx, &r, c); err != nil {
 		var zero R
-		return zero, fmt.Errorf("send %T: the command ran, but its reply is no %T: %w", c, zero, err)
+		return zero, err
+	}
+	return exchange[R](ctx, p, &r)
+}
+
+// request is a command that is ready to go.
+type request struct {
+	bus.Message
+	deadline time.Time
+}
+
+func (p *Publisher) prepare(ctx context.Context, r *request, command any) error {
+	now := time.Now()
+	t, err := p.encode(&r.Message, command, now)
+	if err != nil {
+		return fmt.Errorf("send %T: %w", command, err)
+	}
+	if r.RoutingKey = cmp.Or(p.queue, t.Queue); r.RoutingKey == "" {
+		return fmt.Errorf("send %T: it has no queue; tag its DomainCommand with queue:\"…\", or use publisher.Queue", command)
+	}
+
+	left := cmp.Or(p.timeout, t.Timeout, longestWait)
+	if deadline, ok := ctx.Deadline(); ok {
+		left = max(min(left, deadline.Sub(now)), 0)
+	} else if p.timeout == 0 && t.Timeout == 0 {
+		left = p.settings.CommandTimeout
+	}
+	left = min(left, longestWait)
+	r.deadline = now.Add(left)
+
+	r.CorrelationID = r.ID
+	if id := p.inherited(ctx); id != "" {
+		r.Headers[bus.HeaderCorrelation] = id
+	}
+	if t.Stored {
+		r.Headers[bus.HeaderWaitsUntil] = r.deadline.UnixNano()
+		return nil
+	}
+	// It is of use only while its caller waits, so it need not reach the disk.
+	r.Transient = true
+	r.Expiration = strconv.FormatInt((left + time.Millisecond - 1).Milliseconds(), 10)
+	r.Headers[bus.HeaderDeadline] = r.deadline.UnixNano()
+	return nil
+}
+
+func exchange[R any](ctx context.Context, p *Publisher, r *request) (R, error) {
+	if deadline, ok := ctx.Deadline(); !ok || r.deadline.Before(deadline) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, r.deadline)
+		defer cancel()
+	}
+	if len(p.middleware) == 0 {
+		return call[R](ctx, p, &r.Message, r.deadline)
+	}
+
+	var result, zero R
+	msgs, deadline, answered := []bus.Message{r.Message}, r.deadline, false
+	err := through(ctx, p.middleware, msgs, func(ctx context.Context) (err error) {
+		result, err = call[R](ctx, p, &msgs[0], deadline)
+		answered = err == nil
+		return err
+	})
+	if err == nil && !answered {
+		err = fmt.Errorf("send %s: middleware returned no error, though there is no result", r.Name)
+	}
+	if err != nil {
+		return zero, err
 	}
 	return result, nil
 }
 
-func (p *Publisher) call(ctx context.Context, command any) (bus.Message, error) {
-	now := time.Now()
-	var request bus.Message
-	t, err := p.encode(&request, command, now)
-	if err != nil {
-		return request, fmt.Errorf("send %T: %w", command, err)
+func call[R any](ctx context.Context, p *Publisher, m *bus.Message, deadline time.Time) (R, error) {
+	reply, err := p.bus.Call(ctx, *m)
+	switch {
+	case err == nil:
+		return Result[R](p, reply)
+	case errors.Is(err, ErrNoRoute):
+		err = fmt.Errorf("send %s: %w", m.Name, missingQueue(m.RoutingKey))
+	default:
+		err = &unanswered{m.CorrelationID, fmt.Errorf("send %s to queue %q, with %v to reply to call %s: %w",
+			m.Name, m.RoutingKey, deadline.Sub(m.Timestamp).Round(time.Millisecond), m.CorrelationID, fromBus(err))}
 	}
-	if request.RoutingKey = cmp.Or(p.queue, t.Queue); request.RoutingKey == "" {
-		return request, fmt.Errorf("send %T: it has no queue; tag its DomainCommand with queue:\"…\", or use publisher.Queue", command)
-	}
+	var zero R
+	return zero, err
+}
 
-	timeout := cmp.Or(p.timeout, t.Timeout)
-	if _, ok := ctx.Deadline(); !ok && timeout == 0 {
-		timeout = p.settings.CommandTimeout
+// Result reads a reply as [Send] does. It is for replies that arrive some other way.
+func Result[R any](p *Publisher, reply bus.Message) (R, error) {
+	var result, zero R
+	if reply.Name == exceptions.ReplyName {
+		return zero, p.errors.Decode(reply.Body)
 	}
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, now.Add(timeout))
-		defer cancel()
+	if err := codec.Unmarshal(reply.Body, &result); err != nil {
+		return zero, fmt.Errorf("the command ran, but its reply is no %T: %w", zero, err)
 	}
-	deadline, _ := ctx.Deadline()
-	left := min(max(deadline.Sub(now), 0), longestExpiration)
-
-	// A command is of use only while its caller waits, so it need not reach the disk.
-	request.Transient = true
-	request.CorrelationID = request.ID
-	request.Expiration = strconv.FormatInt((left + time.Millisecond - 1).Milliseconds(), 10)
-	request.Headers[bus.HeaderDeadline] = now.Add(left).UnixNano()
-	if id := p.inherited(ctx); id != "" {
-		request.Headers[bus.HeaderCorrelation] = id
-	}
-
-	reply, err := p.bus.Call(ctx, request)
-	if errors.Is(err, ErrNoRoute) {
-		return reply, fmt.Errorf("send %s: %w", request.Name, missingQueue(request.RoutingKey))
-	}
-	if err != nil {
-		return reply, fmt.Errorf("send %s to queue %q, with %v to reply: %w",
-			request.Name, request.RoutingKey, left.Round(time.Millisecond), fromBus(err))
-	}
-	return reply, nil
+	return result, nil
 }

@@ -4,6 +4,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -15,6 +16,8 @@ type Context struct {
 	Message *bus.Message
 	Queue   string
 	Attempt int // from 1
+	// Previous is the last result in a command's chain.
+	Previous any
 	// Host tells one host's handlers from another's. It is the root of their contexts.
 	Host context.Context
 	// Depth counts the calls above this one that did not pass the broker.
@@ -47,4 +50,20 @@ func (c *Context) CorrelationID() string {
 		return c.Message.CorrelationID
 	}
 	return c.Message.ID
+}
+
+// Stop is the error by which a handler ends its chain. Its text is the reason.
+type Stop string
+
+func (s Stop) Error() string { return string(s) }
+
+// AsStop finds a Stop in err. One that is joined to another error does not count, or it would hide a failure.
+func AsStop(err error) (Stop, bool) {
+	for range 100 {
+		if stop, ok := err.(Stop); ok || err == nil { //nolint:errorlint // errors.As would look into joins
+			return stop, ok
+		}
+		err = errors.Unwrap(err)
+	}
+	return "", false
 }

@@ -1,0 +1,129 @@
+package host
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/contract"
+)
+
+// process runs the handlers that take the message and that the job has not run yet.
+func (q *queue) process(j *job) {
+	m := &j.delivery.Message
+	switch {
+	case j.delivery.Lethal:
+		j.fail(nil, errLethal)
+		return
+	case q.NoAck && j.delivery.Redelivered:
+		q.skip(j, &q.interrupted, 0)
+		return
+	case q.Carries == contract.Event && q.isTooOld(j), q.Carries != contract.Event && !q.admit(j):
+		return
+	}
+
+	takes := q.filter(m)
+	for _, h := range j.candidates {
+		switch {
+		case !takes.handler(h) || j.isDoneWith(h):
+		case h.Step == 0 || j.chain == chainRuns:
+			q.run(j, h)
+		case j.chain == chainStopped:
+			j.handled = append(j.handled, h) // so that no retry runs it
+		}
+	}
+	if len(j.handled)+len(j.failures) == 0 {
+		j.fail(nil, q.whyUnhandled(j))
+	}
+}
+
+// chainState says whether a job's next step may run.
+type chainState uint8
+
+const (
+	chainRuns chainState = iota
+	chainStopped
+	chainBroken
+)
+
+// candidates returns the handlers that take a message of this name, in order.
+func (q *queue) candidates(name string) []*handler {
+	if name == "" {
+		return q.nameless
+	}
+	if named, ok := q.byName[name]; ok {
+		return named
+	}
+	return q.raw
+}
+
+// index sorts the handlers by what they take, once.
+func (q *queue) index(handlers []*handler) {
+	for _, h := range handlers {
+		q.exchanges[h.Exchange] = true
+		if h.Raw {
+			q.raw = append(q.raw, h)
+			for name := range q.byName {
+				q.byName[name] = append(q.byName[name], h)
+			}
+		}
+		for _, name := range h.Names {
+			if q.byName[name] == nil {
+				q.byName[name] = slices.Clone(q.raw)
+			}
+			q.byName[name] = append(q.byName[name], h)
+		}
+	}
+	// A task or command with no name can only be meant for a queue's one type of message.
+	if q.Carries == contract.Event || !slices.ContainsFunc(handlers, func(h *handler) bool { return h.Message != handlers[0].Message }) {
+		q.nameless = handlers
+	}
+}
+
+// filter is what a handler's subscription has to match.
+type filter struct {
+	anyKey, anyExchange bool
+	key, exchange       string
+}
+
+func (q *queue) filter(m *bus.Message) filter {
+	if q.Carries != contract.Event {
+		return filter{anyKey: true, anyExchange: true}
+	}
+	f := filter{key: m.Key(), exchange: m.Origin()}
+	// It may have been sent straight to the queue, or come by a binding that no marker made.
+	f.anyKey, f.anyExchange = f.exchange == "" && f.key == q.Name, !q.exchanges[f.exchange]
+	return f
+}
+
+func (f filter) handler(h *handler) bool {
+	if !f.anyExchange && f.exchange != h.Exchange {
+		return false
+	}
+	for _, p := range h.patterns {
+		if p.Match(f.key) {
+			return true
+		}
+	}
+	return f.anyKey
+}
+
+// isDoneWith reports whether h succeeded in an earlier attempt, or has run in this one.
+func (j *job) isDoneWith(h *handler) bool {
+	return slices.Contains(j.earlier, h.Name) || slices.Contains(j.handled, h) ||
+		slices.ContainsFunc(j.failures, func(f failure) bool { return f.handler == h })
+}
+
+func (q *queue) whyUnhandled(j *job) error {
+	m := &j.delivery.Message
+	switch {
+	case len(j.earlier) > 0:
+		return fmt.Errorf("the handler that failed on %q earlier is not in this version of the service", m.Name)
+	case q.Carries == contract.Event:
+		return fmt.Errorf("no handler on queue %q takes a message named %q with key %q; add one, or remove the queue's binding",
+			q.Name, m.Name, m.Key())
+	case m.Name == "":
+		return fmt.Errorf("queue %q serves several %ss; set the message's type to the name of one", q.Name, q.Carries)
+	}
+	return fmt.Errorf("no handler on queue %q takes a %s named %q", q.Name, q.Carries, m.Name)
+}
