@@ -2,7 +2,8 @@
 // settings, and makes its host.
 //
 // Start with [UseConventions] or [New], and end with [Builder.Start]. A setting
-// comes from its default, then its NIJN_* variable, then code: the later wins.
+// comes from its default, then the config file, then its NIJN_* variable, then
+// code: the later wins.
 // The methods in between never fail; the last call reports all mistakes together.
 //
 // The bus is RabbitMQ unless [Builder.WithBus] gives another. With no broker
@@ -17,8 +18,10 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/routes"
 	"github.com/nijn/nijn/internal/settings"
 	"github.com/nijn/nijn/listener"
+	"github.com/nijn/nijn/publisher"
 )
 
 // Builder describes a host. Each method changes the builder and returns it, so
@@ -34,6 +37,11 @@ type Builder struct {
 	tls          *tls.Config
 	excluded     []string
 	listenFrom   time.Time
+
+	declared          routes.Declared
+	routes            []bus.Route
+	handlerMiddleware []listener.Middleware
+	publishMiddleware []publisher.Middleware
 }
 
 // UseConventions returns a builder with every listener that
@@ -55,6 +63,20 @@ func (b *Builder) RegisterDependencies(options ...fx.Option) *Builder {
 	return b
 }
 
+// UseHandlerMiddleware adds functions that run around each call of a handler.
+// The first is the outermost.
+func (b *Builder) UseHandlerMiddleware(middleware ...listener.Middleware) *Builder {
+	b.handlerMiddleware = append(b.handlerMiddleware, middleware...)
+	return b
+}
+
+// UsePublishMiddleware adds functions that run around each Publish and Send of
+// the host's publisher. The first is the outermost.
+func (b *Builder) UsePublishMiddleware(middleware ...publisher.Middleware) *Builder {
+	b.publishMiddleware = append(b.publishMiddleware, middleware...)
+	return b
+}
+
 // WithLogger sets the logger. The default is the fx app's, else [slog.Default].
 func (b *Builder) WithLogger(logger *slog.Logger) *Builder {
 	b.logger = logger
@@ -64,7 +86,8 @@ func (b *Builder) WithLogger(logger *slog.Logger) *Builder {
 // WithBus runs the host on a bus that the caller made and will close, so hosts
 // can share one. No NIJN_* variable is read, and an address or credentials set
 // in code are unused. The bus carries its own [bus.Settings]: setting another
-// value for one of them on the builder is a mistake.
+// value for one of them on the builder is a mistake, and one in the file given
+// to [Builder.WithConfigFile] is unused.
 func (b *Builder) WithBus(shared bus.Bus) *Builder {
 	b.bus, b.hasBus = shared, true
 	return b

@@ -44,17 +44,18 @@ func TestEachCallSetsItsSetting(t *testing.T) {
 		WithExchange("shop").WithExchangeType(bus.Direct).WithQueueKind(bus.Classic).WithMaxBody(5).
 		WithCommandTimeout(time.Second).WithPublishTimeout(2 * time.Second).
 		WithStartTimeout(3 * time.Second).WithShutdownTimeout(4 * time.Second).
+		WithPrefix("Todo.").WithTemporaryExpiry(6 * time.Second).
 		ExcludeExceptions("a.").ExcludeExceptions("b.").ListenFrom(from)
 
 	c := b.hostConfig()
 	got := fmt.Sprintf("%v %v %v %v %v %v %v",
 		c.Settings, c.QueueKind, c.StartTimeout, c.ShutdownTimeout, c.ExcludeExceptions, c.ListenFrom.Unix(), c.SharedBus)
-	if want := "{{shop direct} 1s 2s 5} classic 3s 4s [a. b.] 7 false"; got != want || c.Mistakes != nil {
+	if want := "{{shop direct} 1s 2s 5 Todo 6s []} classic 3s 4s [a. b.] 7 false"; got != want || c.Mistakes != nil {
 		t.Errorf("config = %s, %v; want %s", got, c.Mistakes.Err(), want)
 	}
 	wantURL := func(want string) {
 		t.Helper()
-		if s, _, _ := b.pickBus(); !slices.Equal(s.URLs(), []string{want}) {
+		if s := b.gather().settings; !slices.Equal(s.URLs(), []string{want}) {
 			t.Errorf("URLs = %q, want %q", s.URLs(), want)
 		}
 	}

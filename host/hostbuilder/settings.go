@@ -71,6 +71,29 @@ func (b *Builder) WithMaxBody(bytes int) *Builder {
 	return b.set("WithMaxBody", texts{settings.MaxBody: strconv.Itoa(bytes)})
 }
 
+// WithPrefix puts prefix and a dot before the name of every exchange and queue,
+// to keep services apart on one broker. It has up to 48 bytes, and no dot inside.
+func (b *Builder) WithPrefix(prefix string) *Builder {
+	return b.set("WithPrefix", texts{settings.Prefix: prefix})
+}
+
+// WithTemporaryExpiry sets how long a temporary queue outlives its last
+// consumer. The default is 60 s.
+func (b *Builder) WithTemporaryExpiry(d time.Duration) *Builder {
+	return b.set("WithTemporaryExpiry", texts{settings.TemporaryExpiry: d.String()})
+}
+
+// WithRedisURL sets the Redis server that redisreply.Module uses.
+func (b *Builder) WithRedisURL(url string) *Builder {
+	return b.set("WithRedisURL", texts{settings.RedisURL: url})
+}
+
+// WithConfigFile names a YAML or JSON file with settings, topology, routes and
+// overrides. It is read when the host is made, in place of NIJN_CONFIG.
+func (b *Builder) WithConfigFile(path string) *Builder {
+	return b.set("WithConfigFile", texts{settings.Config: path})
+}
+
 // texts holds values as text, so that code gets the same checks as the environment.
 type texts map[*settings.Setting]string
 

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/addon"
 )
 
 // largestBody is the highest max_message_size that RabbitMQ accepts.
@@ -41,6 +42,34 @@ func parseName(text string) (string, *fault) {
 	return text, nil
 }
 
+// parsePrefix allows no dot inside: a user limited to the prefix "a" could
+// otherwise reach everything under "a.b".
+func parsePrefix(text string) (string, *fault) {
+	const longest = 48
+	text = strings.TrimSuffix(text, ".")
+	switch {
+	case text == "" || strings.Contains(text, "."):
+		return "", &fault{"the prefix has a dot, so it could lie within another prefix", "write one word, such as Todo or shop-eu"}
+	case len(text) > longest:
+		return "", &fault{"the prefix is too long", fmt.Sprintf("shorten it to %d bytes", longest)}
+	case strings.EqualFold(text, "amq"):
+		return "", &fault{`the broker keeps names that start with "amq." for itself`, "choose another prefix"}
+	}
+	return parseName(text)
+}
+
+func parseRedisURL(text string) (addon.RedisURL, *fault) {
+	scheme, rest, _ := strings.Cut(text, "://")
+	scheme = strings.ToLower(scheme)
+	if rest == "" || scheme != "redis" && scheme != "rediss" && scheme != "unix" {
+		return addon.RedisURL{}, &fault{
+			"the value is not a redis://, rediss:// or unix:// URL",
+			"write redis://user:password@host:6379, with no quotes around it",
+		}
+	}
+	return addon.NewRedisURL(scheme + "://" + rest), nil
+}
+
 func parsePort(text string) (int, *fault) {
 	port, err := strconv.ParseUint(text, 10, 16)
 	if err != nil || port == 0 {
@@ -64,6 +93,14 @@ func parseDuration(text string) (time.Duration, *fault) {
 		return 0, &fault{"the time is under a millisecond", fix + "; in Go, 5*time.Second"}
 	}
 	return d, nil
+}
+
+func parseExpiry(text string) (time.Duration, *fault) {
+	d, f := parseDuration(text)
+	if d > 30*24*time.Hour {
+		return 0, &fault{"the time is over 30 days", "write a time up to 720h"}
+	}
+	return d, f
 }
 
 func parseSize(text string) (int, *fault) {

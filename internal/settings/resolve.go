@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"reflect"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/mistake"
@@ -62,21 +63,24 @@ func Resolve(layers ...Layer) (Settings, []Notice, mistake.List) {
 }
 
 // ForBus is Resolve for a bus that exists already. Such a bus has its own
-// address, so none is read. It has its own settings too, and a value that
-// differs from them is a mistake.
-func ForBus(given bus.Settings, layers ...Layer) (Settings, mistake.List) {
+// address, so none is read. It has its own settings too: those in the file give
+// way to them, and one in code that differs is a mistake.
+func ForBus(given bus.Settings, file Layer, code ...Layer) (Settings, mistake.List) {
+	// A test that uses production's file must not reach production's Redis.
+	layers := []Layer{file.without(func(s *Setting) bool { return s.role != other || s == RedisURL || s == RedisURLFile })}
 	merged := Layer{}
-	for _, layer := range layers {
+	for _, layer := range code {
+		layer = layer.without(func(s *Setting) bool { return s.role != other })
+		layers = append(layers, layer)
 		maps.Copy(merged, layer)
 	}
-	maps.DeleteFunc(merged, func(s *Setting, _ Value) bool { return s.role != other })
 
-	result, _, mistakes := Resolve(merged)
+	result, _, mistakes := Resolve(layers...)
 	result.Bus, result.brokers = given, nil
 	for _, s := range all {
 		v, ok := merged[s]
 		trial := Settings{Bus: given}
-		if ok && s.set(&trial, v) == nil && trial.Bus != given {
+		if ok && s.fills == nil && s.set(&trial, v) == nil && !reflect.DeepEqual(trial.Bus, given) {
 			mistakes.Add(s.blame(v, &fault{
 				fmt.Sprintf("the bus given to WithBus carries its own settings, and they differ: %+v", given),
 				"set it on the bus when you make the bus, or drop this call",
@@ -84,6 +88,12 @@ func ForBus(given bus.Settings, layers ...Layer) (Settings, mistake.List) {
 		}
 	}
 	return result, mistakes
+}
+
+func (l Layer) without(drop func(*Setting) bool) Layer {
+	kept := maps.Clone(l)
+	maps.DeleteFunc(kept, func(s *Setting, _ Value) bool { return drop(s) })
+	return kept
 }
 
 func defaults() Layer {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/addon"
 )
 
 // Settings holds every setting, parsed.
@@ -19,6 +20,7 @@ type Settings struct {
 	QueueKind       bus.QueueKind
 	StartTimeout    time.Duration
 	ShutdownTimeout time.Duration
+	RedisURL        addon.RedisURL
 
 	brokers []broker
 	tls     bool
@@ -52,6 +54,14 @@ var (
 	QueueKind       = plain("NIJN_QUEUE_KIND", "quorum", oneOf(bus.Quorum, bus.Classic), func(s *Settings, v bus.QueueKind) { s.QueueKind = v })
 	StartTimeout    = plain("NIJN_START_TIMEOUT", "60s", parseDuration, func(s *Settings, v time.Duration) { s.StartTimeout = v })
 	ShutdownTimeout = plain("NIJN_SHUTDOWN_TIMEOUT", "25s", parseDuration, func(s *Settings, v time.Duration) { s.ShutdownTimeout = v })
+	Prefix          = plain("NIJN_PREFIX", "", parsePrefix, func(s *Settings, v string) { s.Bus.Prefix = v })
+	TemporaryExpiry = plain("NIJN_TEMPORARY_EXPIRY", "", parseExpiry, func(s *Settings, v time.Duration) { s.Bus.TemporaryExpiry = v })
+
+	RedisURL     = define(&Setting{name: "NIJN_REDIS_URL", secret: true, apply: into(parseRedisURL, func(s *Settings, v addon.RedisURL) { s.RedisURL = v })})
+	RedisURLFile = fileFor(RedisURL)
+
+	// Config is read by [ConfigPath], before the others.
+	Config = define(&Setting{name: "NIJN_CONFIG", secret: true, apply: func(*Settings, string) *fault { return nil }})
 )
 
 // URLs returns the brokers to try in turn. They hold passwords.

@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -42,14 +43,14 @@ func TestValues(t *testing.T) {
 		code Layer
 		want string
 	}{
-		{"defaults", nil, nil, "{{nijn topic} 5s 30s 16777216} quorum 1m0s 25s"},
-		{"empty is unset", env{"NIJN_EXCHANGE_NAME": "", "NIJN_MAX_BODY": " \r"}, nil, "{{nijn topic} 5s 30s 16777216} quorum 1m0s 25s"},
+		{"defaults", nil, nil, "{{nijn topic} 5s 30s 16777216  1m0s []} quorum 1m0s 25s"},
+		{"empty is unset", env{"NIJN_EXCHANGE_NAME": "", "NIJN_MAX_BODY": " \r"}, nil, "{{nijn topic} 5s 30s 16777216  1m0s []} quorum 1m0s 25s"},
 		{"as typed", env{
 			"NIJN_EXCHANGE_NAME": "\ufeff Shop\r", "NIJN_EXCHANGE_TYPE": "FanOut ", "NIJN_COMMAND_TIMEOUT": "2S\r",
 			"NIJN_PUBLISH_TIMEOUT": "1m30s", "NIJN_MAX_BODY": "1.5 kib", "NIJN_QUEUE_KIND": "CLASSIC",
 			"NIJN_START_TIMEOUT": "3s", "NIJN_SHUTDOWN_TIMEOUT": "4s",
-		}, nil, "{{Shop fanout} 2s 1m30s 1536} classic 3s 4s"},
-		{"code wins per setting", env{"NIJN_START_TIMEOUT": "3s", "NIJN_MAX_BODY": "512MiB"}, code(StartTimeout, "9s"), "{{nijn topic} 5s 30s 536870912} quorum 9s 25s"},
+		}, nil, "{{Shop fanout} 2s 1m30s 1536  1m0s []} classic 3s 4s"},
+		{"code wins per setting", env{"NIJN_START_TIMEOUT": "3s", "NIJN_MAX_BODY": "512MiB"}, code(StartTimeout, "9s"), "{{nijn topic} 5s 30s 536870912  1m0s []} quorum 9s 25s"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			s, notices, mistakes := load(t, tc.vars, tc.code)
@@ -75,6 +76,15 @@ func TestMistakes(t *testing.T) {
 		{"NIJN_MAX_BODY", "0", "out of range"},
 		{"NIJN_MAX_BODY", "1,5MiB", "not a size"},
 		{"NIJN_MAX_BODY", "1.000", "not a size"},
+		{"NIJN_PREFIX", "a.b", "has a dot"},
+		{"NIJN_PREFIX", "a..", "has a dot"},
+		{"NIJN_PREFIX", ".", "has a dot"},
+		{"NIJN_PREFIX", "amq.", "keeps names"},
+		{"NIJN_PREFIX", `"Todo"`, "remove the quotes"},
+		{"NIJN_PREFIX", strings.Repeat("x", 49), "48 bytes"},
+		{"NIJN_TEMPORARY_EXPIRY", "60", "no unit"},
+		{"NIJN_TEMPORARY_EXPIRY", "721h", "30 days"},
+		{"NIJN_REDIS_URL", "s3cret@h", "redis://"},
 		{"NIJN_QUEUE_KIND", "lazy", "quorum, classic"},
 		{"NIJN_EXCHANGE_TYPE", "headers", "topic, direct, fanout"},
 		{"NIJN_EXCHANGE_NAME", `"shop"`, "remove the quotes"},
@@ -145,11 +155,11 @@ func TestNotices(t *testing.T) {
 
 func TestForBus(t *testing.T) {
 	given := bus.Settings{CommandTimeout: time.Second}.WithDefaults()
-	s, got := ForBus(given, code(URL, "unused"), code(CommandTimeout, "7s"), code(CommandTimeout, "1s"), code(StartTimeout, "2s"))
-	if got != nil || s.Bus != given || s.StartTimeout != 2*time.Second {
+	s, got := ForBus(given, nil, code(URL, "unused"), code(CommandTimeout, "7s"), code(CommandTimeout, "1s"), code(StartTimeout, "2s"))
+	if got != nil || !reflect.DeepEqual(s.Bus, given) || s.StartTimeout != 2*time.Second {
 		t.Errorf("settings that agree give %+v, %v", s, got.Err())
 	}
-	if _, got := ForBus(given, code(CommandTimeout, "5s")); len(got) != 1 || !strings.Contains(got[0].Fix, "set it on the bus") {
+	if _, got := ForBus(given, nil, code(CommandTimeout, "5s")); len(got) != 1 || !strings.Contains(got[0].Fix, "set it on the bus") {
 		t.Errorf("a timeout that differs gives %v; want to be told to set it on the bus", got)
 	}
 }

@@ -18,6 +18,22 @@ import (
 // Read returns the text of a file of at most limit bytes, without a byte order
 // mark. The error's text follows on from "the file".
 func Read(path string, limit int64) ([]byte, error) {
+	text, err := ReadRaw(path, limit)
+	switch {
+	case err != nil:
+		return nil, err
+	case bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")):
+		return nil, errors.New("is in UTF-16, not UTF-8")
+	}
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if len(bytes.Trim(text, "\r\n")) == 0 {
+		return nil, errors.New("is empty")
+	}
+	return text, nil
+}
+
+// ReadRaw is [Read] for a parser that knows encodings. The file may be empty.
+func ReadRaw(path string, limit int64) ([]byte, error) {
 	// Opening a pipe would block until someone writes to it.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("is a directory, pipe or device")
@@ -31,12 +47,6 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	case int64(len(text)) > limit:
 		return nil, fmt.Errorf("is larger than %s", humanize.IBytes(uint64(limit)))
-	case bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")):
-		return nil, errors.New("is in UTF-16, not UTF-8")
-	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	if len(bytes.Trim(text, "\r\n")) == 0 {
-		return nil, errors.New("is empty")
 	}
 	return text, nil
 }

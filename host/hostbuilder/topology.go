@@ -1,0 +1,76 @@
+package hostbuilder
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/routes"
+)
+
+// Queue describes a queue for [Builder.DeclareQueue]. A zero field changes
+// nothing; any other wins over the listeners' tags and the config file.
+type Queue struct {
+	// Concurrency is how many messages one host handles at once.
+	Concurrency int
+	// Prefetch is how many messages one host may hold unsettled.
+	Prefetch int
+	// Retry holds the wait before each retry. Empty, but not nil, it means no retries.
+	Retry []time.Duration
+	Kind  bus.QueueKind
+	// Ordered hands out one message at a time, across all instances.
+	Ordered bool
+	// Temporary makes the queue go, with its messages, once it has had no
+	// consumer for the temporary expiry.
+	Temporary bool
+	// NoAck acknowledges each message before it is handled, so none is retried or parked.
+	NoAck bool
+	// PerInstance gives each host a queue of its own, which goes when the host does.
+	PerInstance bool
+	// Bindings are added to the listeners' own. An empty Exchange is the bus's.
+	Bindings []bus.Binding
+}
+
+// DeclareExchange adds an exchange, which is made at start if it is missing.
+func (b *Builder) DeclareExchange(name string, kind bus.ExchangeKind) *Builder {
+	b.declared.Exchanges = append(b.declared.Exchanges, routes.DeclaredExchange{
+		Where: "DeclareExchange", Exchange: bus.Exchange{Name: name, Kind: kind},
+	})
+	return b
+}
+
+// DeclareQueue adds a queue, or changes one that a listener names.
+func (b *Builder) DeclareQueue(name string, q Queue) *Builder {
+	b.declared.Queues = append(b.declared.Queues, routes.DeclaredQueue{
+		Where: "DeclareQueue(" + strconv.Quote(name) + ")", Name: name, Settings: q.asTags(), Bindings: slices.Clone(q.Bindings),
+	})
+	return b
+}
+
+// asTags writes the fields as text, so that code gets the same checks as tags.
+func (q Queue) asTags() map[string]string {
+	retry := []string{"none"}
+	if len(q.Retry) > 0 {
+		retry = nil
+	}
+	for _, delay := range q.Retry {
+		retry = append(retry, delay.String())
+	}
+	tags := map[string]string{}
+	put := func(given bool, key, text string) {
+		if given {
+			tags[key] = text
+		}
+	}
+	put(q.Concurrency != 0, "concurrency", strconv.Itoa(q.Concurrency))
+	put(q.Prefetch != 0, "prefetch", strconv.Itoa(q.Prefetch))
+	put(q.Retry != nil, "retry", strings.Join(retry, ","))
+	put(q.Kind != "", "kind", string(q.Kind))
+	put(q.Ordered, "ordered", "true")
+	put(q.Temporary, "durable", "false")
+	put(q.NoAck, "ack", "false")
+	put(q.PerInstance, "instance", "true")
+	return tags
+}
