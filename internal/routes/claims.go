@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
-	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/tags"
 )
@@ -16,8 +14,9 @@ type claim struct {
 	where    string
 	queue    string        // "" after a mistake
 	carries  contract.Kind // "" for a Queue marker, which only gives settings
+	stored   bool          // it is for a command that never expires
 	settings tags.Settings
-	handler  *Handler // nil for a Queue marker, and after a mistake
+	handler  *member // nil for a Queue marker, and after a mistake
 }
 
 // queueMarker is a listener's Queue marker. With none, report is nil.
@@ -28,11 +27,11 @@ type queueMarker struct {
 }
 
 // claims checks a listener's markers, and returns what they ask for.
-func (r *reader) claims(exchange bus.ExchangeKind) []claim {
+func (r *reader) claims() []claim {
 	if len(r.markers) == 0 {
 		if !r.strayTags {
 			r.add(r.Name, "the listener has no marker, so it would get no message", "",
-				"add a field _ listener.Command[C], or the fields _ listener.Queue and _ listener.Topic[E]")
+				"add a field _ listener.Command[C] or _ listener.Task[T], or the fields _ listener.Queue and _ listener.Topic[E]")
 		}
 		return nil
 	}
@@ -41,9 +40,9 @@ func (r *reader) claims(exchange bus.ExchangeKind) []claim {
 	for _, m := range r.markers {
 		switch m.role {
 		case topicRole:
-			claims = append(claims, r.topicClaim(m, q, exchange))
-		case commandRole:
-			claims = append(claims, r.commandClaim(m, q))
+			claims = append(claims, r.topicClaim(m, q))
+		case taskRole, commandRole:
+			claims = append(claims, r.workClaim(m, q))
 		case queueRole:
 		}
 	}
@@ -99,33 +98,33 @@ func (r *reader) checkQueueUse(q queueMarker, claims []claim) {
 		r.add(q.where, "the marker names no queue for the listener's events", tags.Quote(q.tag), needsName)
 	case q.Queue == "" && !reflect.ValueOf(q.Settings).IsZero():
 		r.add(q.where, "a Queue marker that names no queue may carry only scope", tags.Quote(q.tag),
-			needsName+", or move the settings to the Command marker")
+			needsName+", or move the settings to the Task or Command marker")
 	case q.Queue == "" && q.Scope != "" && len(claims) > 0:
 	case !unclear && !slices.ContainsFunc(claims, q.serves):
 		r.add(q.where, "nothing uses the Queue marker", tags.Quote(q.tag),
-			"add a listener.Topic[E] marker, name a queue that the listener's commands use, or remove it")
+			"add a listener.Topic[E] marker, name a queue that the listener's tasks or commands use, or remove it")
 	}
+}
+
+var kinds = map[contract.Kind]struct{ noun, embed string }{
+	contract.Event:   {"an event", "publisher.DomainEvent, or bus.Message for raw messages"},
+	contract.Task:    {"a task", "publisher.DomainTask"},
+	contract.Command: {"a command", "publisher.DomainCommand[R]"},
 }
 
 // inspect returns the marker's message type, or nil if it is not of the kind
 // wanted. It is sound if it has no mistakes of its own.
-func (r *reader) inspect(m marker, want contract.Kind) (t *contract.Type, sound bool) {
+func (r *reader) inspect(m marker) (t *contract.Type, sound bool) {
 	t, found := contract.Inspect(m.message)
-	name := contract.ShortName(m.message)
+	name, want := contract.ShortName(m.message), m.role.kind()
 	switch {
 	case !contract.IsMessage(m.message):
 		found = nil
-		embed := "publisher.DomainCommand[R]"
-		if want == contract.Event {
-			embed = "publisher.DomainEvent, or bus.Message for raw messages"
-		}
-		r.add(m.where, name+" is not a message", "", "use a struct that embeds "+embed)
-	case t != nil && t.Kind == contract.Command && want == contract.Event:
-		t = nil
-		r.add(m.where, name+" is a command, not an event", "", "write listener.Command["+name+"]")
+		r.add(m.where, name+" is not a message", "", "use a struct that embeds "+kinds[want].embed)
 	case t != nil && t.Kind != want:
+		r.add(m.where, fmt.Sprintf("%s is %s, not %s", name, kinds[t.Kind].noun, kinds[want].noun), "",
+			fmt.Sprintf("write listener.%s[%s]", roleFor(t.Kind), name))
 		t = nil
-		r.add(m.where, name+" is an event, not a command", "", "write listener.Topic["+name+"]")
 	}
 	r.found.Add(found...)
 	if t == nil {
@@ -134,47 +133,9 @@ func (r *reader) inspect(m marker, want contract.Kind) (t *contract.Type, sound 
 	return t, len(found) == 0
 }
 
-func (r *reader) topicClaim(m marker, q queueMarker, exchange bus.ExchangeKind) claim {
-	t, sound := &contract.Type{}, true
-	if m.message != rawType {
-		if t, sound = r.inspect(m, contract.Event); t == nil {
-			return claim{}
-		}
-	}
-	tag, report := tags.Parse[tags.TopicMarker](m.where, m.tag)
-	r.found.Add(report.Mistakes...)
-
-	switch {
-	case tag.Patterns != nil || report.Lost("topic"):
-	case m.message == rawType:
-		r.needPatterns(m, "a raw handler has no topic of its own")
-	case t.Keyed:
-		r.needPatterns(m, "the event's key varies, as it has a RoutingKey method")
-	case t.Topic != "":
-		tag.Patterns = tags.Patterns{t.Topic}
-	case sound:
-		r.needPatterns(m, "the event has no topic tag")
-	}
-	for _, pattern := range tag.Patterns {
-		if exchange == bus.Direct && strings.ContainsAny(pattern, "*#") {
-			r.add(m.where, fmt.Sprintf("the pattern %q has a wildcard, which a direct exchange does not match", pattern),
-				tags.Quote(m.tag), "list the exact keys, or use a topic exchange")
-		}
-	}
-
-	h := r.handler(m, tag.Method, nil, report)
-	if h != nil {
-		h.Names, h.Patterns, h.PerMessage = t.Names, tag.Patterns, q.Scope == tags.PerMessage
-	}
-	return claim{where: m.where, queue: string(q.Queue), carries: contract.Event, handler: h}
-}
-
-func (r *reader) needPatterns(m marker, reason string) {
-	r.add(m.where, "the marker has no pattern, and "+reason, "", `add a tag such as topic:"order.#"`)
-}
-
-func (r *reader) commandClaim(m marker, q queueMarker) claim {
-	t, sound := r.inspect(m, contract.Command)
+// workClaim reads a Task or Command marker.
+func (r *reader) workClaim(m marker, q queueMarker) claim {
+	t, sound := r.inspect(m)
 	if t == nil {
 		return claim{}
 	}
@@ -183,7 +144,7 @@ func (r *reader) commandClaim(m marker, q queueMarker) claim {
 
 	if tag.Queue == "" && !report.Lost("queue") {
 		if tag.Queue = tags.QueueName(t.Queue); tag.Queue == "" && sound {
-			r.add(m.where, "neither the marker nor the command names a queue", "", `add a tag such as queue:"tax" to either`)
+			r.add(m.where, "neither the marker nor the "+string(t.Kind)+" names a queue", "", `add a tag such as queue:"tax" to either`)
 		}
 	}
 	if tag.Names == nil && !report.Lost("name") {
@@ -197,6 +158,7 @@ func (r *reader) commandClaim(m marker, q queueMarker) claim {
 	h := r.handler(m, tag.Method, t.Result, report)
 	if h != nil {
 		h.Names, h.PerMessage = tag.Names, tag.Scope == tags.PerMessage || q.Scope == tags.PerMessage
+		h.override(m.where, tag.Chain)
 	}
-	return claim{where: m.where, queue: string(tag.Queue), carries: contract.Command, settings: tag.Settings, handler: h}
+	return claim{where: m.where, queue: string(tag.Queue), carries: t.Kind, stored: t.Stored, settings: tag.Settings, handler: h}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/routes"
 	"github.com/nijn/nijn/listener"
 )
@@ -68,9 +69,11 @@ func TestEventQueue(t *testing.T) {
 	equal(t, "handlers", got, []routes.Handler{{
 		Name: "routes_test.Billing.Second", PerMessage: true, Message: reflect.TypeFor[bus.Message](), Raw: true,
 		Patterns: []string{"#"}, ByPointer: true,
+		Kind: contract.Event, Exchange: "nijn", Bindings: bound("nijn", "#"),
 	}, {
 		Name: "routes_test.Billing.On", PerMessage: true, Message: reflect.TypeFor[Placed](), Names: []string{"Placed"},
 		Patterns: []string{"order.placed", "order.*", "#"}, TakesContext: true, ReturnsError: true,
+		Kind: contract.Event, Exchange: "nijn", Bindings: bound("nijn", "order.placed", "order.*", "#"),
 	}})
 }
 
@@ -166,4 +169,11 @@ func TestNamesAreUniqueAndHaveNoCommas(t *testing.T) {
 		equal(t, "handlers", handlerNames(s.Queues[0]),
 			[]string{"routes_test.generic[bus.Message;int].On", path + ".twin.On", path + ".twin#2.On"})
 	}
+}
+
+func bound(exchange string, patterns ...string) (bindings []bus.Binding) {
+	for _, p := range patterns {
+		bindings = append(bindings, bus.Binding{Exchange: exchange, Pattern: p})
+	}
+	return bindings
 }

@@ -16,7 +16,8 @@ const injectKey = "inject"
 // reader gathers what one listener type declares.
 type reader struct {
 	*Listener
-	found *mistake.List
+	found    *mistake.List
+	declared *declarations
 
 	markers []marker
 	// strayTags says that a field which was perhaps meant as a marker is none,
@@ -100,7 +101,7 @@ func (r *reader) readTag(path []reflect.StructField) (injected bool) {
 		if slices.Contains(markerKeys, p.Key) {
 			r.strayTags = true
 			r.add(where, fmt.Sprintf("the tag %q has no effect on a field that is no marker", p.Key), tags.Quote(raw),
-				"make the field a listener.Queue, listener.Topic[E] or listener.Command[C], or remove the tag")
+				"make the field a listener.Queue, listener.Topic[E], listener.Task[T] or listener.Command[C], or remove the tag")
 			return false
 		}
 	}

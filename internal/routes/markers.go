@@ -1,6 +1,10 @@
 package routes
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/nijn/nijn/internal/contract"
+)
 
 // role tells the markers apart.
 type role string
@@ -11,6 +15,15 @@ const (
 	taskRole    role = "Task"
 	commandRole role = "Command"
 )
+
+// kind is the kind of message that a handler's marker takes.
+func (r role) kind() contract.Kind {
+	return map[role]contract.Kind{topicRole: contract.Event, taskRole: contract.Task, commandRole: contract.Command}[r]
+}
+
+func roleFor(k contract.Kind) role {
+	return map[contract.Kind]role{contract.Event: topicRole, contract.Task: taskRole, contract.Command: commandRole}[k]
+}
 
 // inside is the one field of each marker. The listener package imports this
 // one, so that field is how a marker is recognized here.

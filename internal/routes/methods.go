@@ -41,28 +41,36 @@ func (r *reader) excuse(m marker) {
 	}
 }
 
-// handler finds and checks a marker's method. The result is nil for an event.
+// handler finds and checks a marker's method. The result is nil unless it is for a command.
 // It returns nil if there is no method to call.
-func (r *reader) handler(m marker, named string, result reflect.Type, report *tags.Report) *Handler {
+func (r *reader) handler(m marker, named string, result reflect.Type, report *tags.Report) *member {
 	name := r.pickMethod(m, named, result, report)
 	if name == "" {
 		r.excuse(m)
 		return nil
 	}
 	r.claimed[name] = true
-	h := &Handler{Name: r.Name + "." + name, Listener: r.Listener, Message: m.message, Raw: m.message == rawType}
+	h := &Handler{Name: r.Name + "." + name, Kind: m.role.kind(), Listener: r.Listener, Message: m.message, Raw: m.message == rawType}
 	h.Method, _ = reflect.PointerTo(r.Type).MethodByName(name)
-	var cause string
+	wrong := func(what string) mistake.Mistake {
+		return mistake.Mistake{
+			Where: m.where, Cause: fmt.Sprintf("method %s has the wrong %s", name, what),
+			Have: contract.Signature(h.Method), Fix: "declare it as " + name + shape(m, result),
+		}
+	}
 	switch {
 	case !h.readParameters():
-		cause = fmt.Sprintf("method %s has the wrong parameters", name)
+		r.found.Add(wrong("parameters"))
+		return nil
 	case !h.readResults(result):
-		cause = fmt.Sprintf("method %s has the wrong result type", name)
-	default:
-		return h
+		r.found.Add(wrong("result type"))
+		return nil
 	}
-	r.add(m.where, cause, contract.Signature(h.Method), "declare it as "+name+shape(m, result))
-	return nil
+	found := &member{Handler: h, where: m.where, stepLost: report.Lost("step"), setBy: map[string]string{}}
+	if !h.ReturnsResult && result != nil && result != emptyType {
+		found.ifLast = mistake.List{wrong("result type")}
+	}
+	return found
 }
 
 func (r *reader) pickMethod(m marker, named string, result reflect.Type, report *tags.Report) string {
@@ -116,7 +124,7 @@ func (h *Handler) readResults(result reflect.Type) (ok bool) {
 		out = out[1:]
 	}
 	h.ReturnsError = len(out) == 1 && out[0] == errorType
-	return (h.ReturnsError || len(out) == 0) && (h.ReturnsResult || result == nil || result == emptyType)
+	return h.ReturnsError || len(out) == 0
 }
 
 // findUnmarked reports the methods that look like handlers and would never run.
@@ -128,8 +136,8 @@ func (r *reader) findUnmarked() {
 			continue
 		}
 		message, needs := contract.Deref(in[i]), topicRole
-		if t, _ := contract.Inspect(message); t != nil && t.Kind == contract.Command {
-			needs = commandRole
+		if t, _ := contract.Inspect(message); t != nil {
+			needs = roleFor(t.Kind)
 		}
 		field := fmt.Sprintf("_ listener.%s[%s]", needs, contract.ShortName(message))
 		if len(r.takers(message)) > 1 {

@@ -17,7 +17,7 @@ import (
 // Options are the settings that shape a service's queues.
 type Options struct {
 	Exchange  bus.Exchange
-	QueueKind bus.QueueKind // the default for event queues; "" is quorum
+	QueueKind bus.QueueKind // the default for events, tasks and stored commands; "" is quorum
 	Declared  Declared
 }
 
@@ -60,8 +60,8 @@ type Queue struct {
 	Concurrency int
 	Prefetch    int             // 0 is the driver's choice
 	Ordered     bool            // one message at a time across instances, with retries in place
-	Retry       []time.Duration // none for commands
-	Handlers    []*Handler      // listeners in the order given, then in field order
+	Retry       []time.Duration // none if it carries only commands
+	Handlers    []*Handler      // independent ones, by listener and then field, before chained ones, by step
 	Topology    bus.Topology
 }
 
@@ -90,7 +90,10 @@ type Handler struct {
 	Message  reflect.Type // a struct, which is bus.Message if Raw
 	Raw      bool
 	Names    []string // none if Raw
-	Patterns []string // none for a command
+	Patterns []string // those of Bindings
+	// Bindings are what an event handler subscribes to. Those that were declared
+	// for its queue may be on other exchanges than Exchange.
+	Bindings []bus.Binding
 
 	Method        reflect.Method // of *T
 	TakesContext  bool

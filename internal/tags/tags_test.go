@@ -33,7 +33,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	accepts(t, `topic:"a.*, b.#,a.*" method:"On"`, tags.TopicMarker{Patterns: tags.Patterns{"a.*", "b.#"}, Method: "On"})
 	accepts(t, `topic:"a.b" name:"New, Old"`, tags.Event{Topic: "a.b", Names: tags.Names{"New", "Old"}})
 	accepts(t, `timeout:"1.5s"`, tags.Command{Timeout: tags.Duration(1500 * time.Millisecond)})
-	longest := strings.Repeat("q", 200)
+	longest := strings.Repeat("q", 180)
 	accepts(t, `queue:"`+longest+`"`, tags.CommandMarker{Queue: tags.QueueName(longest)})
 }
 
@@ -69,7 +69,7 @@ func TestMistakes(t *testing.T) {
 		{"spare comma", queue, `retry:"1s,"`, `empty item`, `spare comma`},
 		{"misspelt kind", queue, `kind:"qourum"`, `kind is "qourum"`, `write "quorum"`},
 		{"unknown scope", queue, `scope:"request"`, `scope is "request"`, `"singleton" or "message"`},
-		{"long queue", queue, `queue:"` + strings.Repeat("q", 201) + `"`, `queue has 201 bytes`, `shorten it to 200`},
+		{"long queue", queue, `queue:"` + strings.Repeat("q", 181) + `"`, `queue has 181 bytes`, `shorten it to 180`},
 		{"reserved queue", queue, `queue:"amq.x"`, `starts with "amq."`, `another name`},
 		{"control character", queue, `queue:"a\nb"`, `control character`, `printable`},
 		{"long name", command, `name:"` + strings.Repeat("n", 256) + `"`, `name has 256 bytes`, `shorten it to 255`},
@@ -115,7 +115,7 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("Parse(%q) gave the unfit mistake %#v", raw, m)
 			}
 		}
-		if got.Concurrency < 0 || got.Concurrency > 10000 || len(got.Queue) > 200 || len(got.Retry) > 100 {
+		if got.Concurrency < 0 || got.Concurrency > 10000 || len(got.Queue) > 180 || len(got.Retry) > 100 {
 			t.Fatalf("Parse(%q) = %+v, over a limit", raw, got)
 		}
 		if want, ok := reflect.StructTag(raw).Lookup("queue"); ok && len(r.Mistakes) == 0 && string(got.Queue) != strings.TrimSpace(want) {
