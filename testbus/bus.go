@@ -22,12 +22,16 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/prefix"
 )
 
 // Bus is a [bus.Bus] with a broker of its own, in memory. Make one with [New].
 type Bus struct {
 	broker   *broker
 	settings bus.Settings
+	names    prefix.Names
+	exchange bus.Exchange // that of the settings, by its full name
+	invalid  error        // what is wrong with the prefix
 
 	// The broker's mutex guards these too.
 	closed    bool
@@ -50,14 +54,14 @@ type broker struct {
 	stalled int // how many methods wait out an outage
 
 	published []*bus.Message
-	faults    []error       // what the next Wait reports
+	faults    []fault       // what the next Wait reports
 	changed   chan struct{} // closed by wake; nil while nobody waits
 }
 
 // Option changes a bus that [New] makes.
 type Option func(*Bus)
 
-// WithSettings sets the exchange, timeouts and limits. Zero fields keep their defaults.
+// WithSettings sets the exchange, prefix, timeouts and limits. Zero fields keep their defaults.
 func WithSettings(s bus.Settings) Option {
 	return func(b *Bus) { b.settings = s.WithDefaults() }
 }
@@ -74,7 +78,31 @@ func (br *broker) dial(opts ...Option) *Bus {
 	for _, opt := range opts {
 		opt(b)
 	}
+	b.names, b.invalid = prefix.For(b.settings)
+	b.exchange = bus.Exchange{Name: b.names.Full(b.settings.Exchange.Name), Kind: b.settings.Exchange.Kind}
 	return b
+}
+
+// WithPrefix returns another bus on the same broker, with b's settings but the
+// prefix p. Each is closed by itself.
+//
+// [Bus.Queues], [Bus.Queue], [Bus.Dispatch], [Bus.DuplicateNext], [Bus.Wait] and
+// [Published] see only what is under their bus's prefix, by its logical names. A
+// bus with no prefix sees everything, by full names. The other faults strike
+// the whole broker.
+func (b *Bus) WithPrefix(p string) *Bus {
+	s := b.settings
+	s.Prefix = p
+	return b.broker.dial(WithSettings(s))
+}
+
+// ownQueues yields the queues under the prefix, with their logical names.
+func (b *Bus) ownQueues(yield func(string, *queue) bool) {
+	for full, q := range b.broker.queues {
+		if name, own := b.names.Logical(full); own && !yield(name, q) {
+			return
+		}
+	}
 }
 
 // Settings implements [bus.Bus].
@@ -105,7 +133,10 @@ func (b *Bus) use(ctx context.Context, do func() error) error {
 	if err := ctx.Err(); err != nil {
 		return fmt.Errorf("%w: %w", bus.ErrUnavailable, err)
 	}
-	if err := b.broker.declareExchange(b.settings.Exchange); err != nil {
+	if b.invalid != nil {
+		return b.invalid
+	}
+	if err := b.broker.declareExchange(b.exchange); err != nil {
 		return err
 	}
 	return do()

@@ -11,9 +11,11 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func TestConformance(t *testing.T) {
-	bustest.Run(t, func(*testing.T) bustest.Dial {
-		shared := New().broker
-		return func(s bus.Settings) bus.Bus { return shared.dial(WithSettings(s)) }
-	})
+func TestConformance(t *testing.T) { bustest.Run(t, newBroker) }
+
+func TestConformanceUnderPrefix(t *testing.T) { bustest.RunUnder(t, "Todo", newBroker) }
+
+func newBroker(*testing.T) bustest.Dial {
+	shared := New().broker
+	return func(s bus.Settings) bus.Bus { return shared.dial(WithSettings(s)) }
 }

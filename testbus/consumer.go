@@ -10,8 +10,9 @@ import (
 )
 
 type consumer struct {
-	bus   *Bus
-	queue *queue
+	bus      *Bus
+	queue    *queue
+	topology bus.Topology // with full names
 	// The channel's capacity is the prefetch. All that is in it is unsettled,
 	// so a send never blocks, and no goroutine is needed to feed it.
 	deliveries chan *bus.Delivery
@@ -19,6 +20,7 @@ type consumer struct {
 	lent       int
 	holding    int // how many of those lent are in Hold
 	stopped    bool
+	closed     bool
 }
 
 // loan is a delivery and its receipt, in one allocation.
@@ -36,17 +38,19 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 	if s.Prefetch < 0 {
 		return nil, fmt.Errorf("the prefetch of queue %q is %d; use a positive number, or 0 for the default", s.Queue, s.Prefetch)
 	}
-	if err := s.Topology.Check(); err != nil {
+	topology, err := b.names.Topology(s.Topology)
+	if err != nil {
 		return nil, err
 	}
-	c := &consumer{bus: b, workers: max(s.Workers, 1), deliveries: make(chan *bus.Delivery, cmp.Or(s.Prefetch, max(2*s.Workers, 32)))}
-	err := b.connected(ctx, func() error {
-		if err := b.broker.declare(s.Topology); err != nil {
+	c := &consumer{bus: b, topology: topology, workers: max(s.Workers, 1), deliveries: make(chan *bus.Delivery, cmp.Or(s.Prefetch, max(2*s.Workers, 32)))}
+	err = b.connected(ctx, func() error {
+		if err := b.declare(topology); err != nil {
 			return err
 		}
 		b.consumers[c] = struct{}{}
-		c.queue = b.broker.queues[s.Queue]
+		c.queue = b.broker.queues[b.names.Full(s.Queue)]
 		c.queue.running = append(c.queue.running, c)
+		c.queue.renewLease()
 		c.queue.feed()
 		return nil
 	})
@@ -58,7 +62,7 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 
 func (c *consumer) lend(e entry) {
 	l := &loan{entry: e, consumer: c}
-	l.delivery.Message, l.delivery.Receipt = overWire(e.message), l
+	l.delivery.Message, l.delivery.Receipt = c.bus.read(e.message), l
 	c.queue.unsettled[l] = struct{}{}
 	c.lent++
 	c.deliveries <- &l.delivery
@@ -88,6 +92,7 @@ func (c *consumer) stop() {
 	c.stopped = true
 	c.queue.running = slices.DeleteFunc(c.queue.running, func(other *consumer) bool { return other == c })
 	close(c.deliveries)
+	c.queue.renewLease()
 	c.bus.broker.wake()
 }
 
@@ -102,6 +107,10 @@ func (c *consumer) close() {
 	c.stop()
 	delete(c.bus.consumers, c)
 	c.giveBack()
+	if !c.closed {
+		c.closed = true
+		c.dropPrivate()
+	}
 }
 
 // giveBack returns all that is unsettled to the front of the queue.
@@ -144,11 +153,17 @@ func (l *loan) Move(to string, add bus.Headers) error {
 	if _, ok := q.unsettled[l]; !ok {
 		return nil
 	}
-	moved, err := l.entry.message.Forward(to, add)
+	b, original := l.consumer.bus, *l.entry.message
+	b.names.Localize(&original)
+	moved, err := original.Forward(to, add)
 	if err != nil {
 		return err
 	}
-	q.broker.queue(to).push(new(overWire(&moved)))
+	b.names.Qualify(&moved)
+	if _, ok := q.broker.queues[moved.RoutingKey]; !ok {
+		_ = b.declare(l.consumer.topology) // it has expired; whatever else fails, the next line makes it
+	}
+	q.broker.queue(moved.RoutingKey).push(new(overWire(&moved)))
 	q.broker.noteIfParked(&moved)
 	l.settle()
 	return nil

@@ -11,20 +11,27 @@ import (
 
 // Declare implements [bus.Bus].
 func (b *Bus) Declare(ctx context.Context, t bus.Topology) error {
-	if err := t.Check(); err != nil {
+	full, err := b.names.Topology(t)
+	if err != nil {
 		return err
 	}
-	return b.connected(ctx, func() error { return b.broker.declare(t) })
+	return b.connected(ctx, func() error { return b.declare(full) })
 }
 
-func (br *broker) declare(t bus.Topology) error {
+// declare takes full names.
+func (b *Bus) declare(t bus.Topology) error {
+	br := b.broker
 	for _, e := range t.Exchanges {
 		if err := br.declareExchange(e); err != nil {
 			return err
 		}
 	}
 	for _, q := range t.Queues {
-		if err := br.declareQueue(q); err != nil {
+		var expiry time.Duration
+		if q.Temporary {
+			expiry = b.settings.TemporaryExpiry
+		}
+		if err := br.declareQueue(q, expiry); err != nil {
 			return err
 		}
 	}
@@ -43,12 +50,13 @@ func (br *broker) declareExchange(want bus.Exchange) error {
 	return nil
 }
 
-func (br *broker) declareQueue(want bus.Queue) error {
+func (br *broker) declareQueue(want bus.Queue, expiry time.Duration) error {
 	q := br.queue(want.Name)
 	if q.declared {
 		for _, arg := range [...]struct{ name, have, want string }{
 			{"x-queue-type", string(q.kind), string(want.Kind)},
 			{"x-single-active-consumer", flagText(q.ordered), flagText(want.Ordered)},
+			{"x-expires", ttlText(q.expiry), ttlText(expiry)},
 			{"x-message-ttl", ttlText(q.delay), ttlText(want.Delay)},
 			{"x-dead-letter-routing-key", q.target, want.Target},
 		} {
@@ -58,7 +66,7 @@ func (br *broker) declareQueue(want bus.Queue) error {
 		}
 	} else {
 		q.declared, q.kind, q.delay, q.target = true, want.Kind, want.Delay, want.Target
-		q.ordered = want.Ordered
+		q.ordered, q.expiry = want.Ordered, expiry
 		if q.delay > 0 {
 			for i, e := range q.ready {
 				q.ready[i].ends = q.due(e)
@@ -66,6 +74,7 @@ func (br *broker) declareQueue(want bus.Queue) error {
 			q.schedule()
 		}
 	}
+	q.renewLease()
 	for _, binding := range want.Bindings {
 		e, err := br.exchange(binding.Exchange)
 		if err != nil {

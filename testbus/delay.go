@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/nijn/nijn/bus"
 )
 
 // due returns when an entry that enters this delay queue now will leave it.
@@ -37,6 +39,9 @@ func (q *queue) schedule() {
 }
 
 func (q *queue) release(e entry) {
+	if _, ok := q.broker.queues[q.target]; !ok && q.kind == bus.Classic {
+		return // as on RabbitMQ, when a temporary target has gone
+	}
 	m := *e.message
 	m.Exchange, m.RoutingKey, m.Expiration = "", q.target, ""
 	q.broker.queue(q.target).push(&m)
@@ -44,14 +49,14 @@ func (q *queue) release(e entry) {
 
 // skipDelays releases every delayed message whose target is being consumed,
 // earliest due first, and reports whether there was any.
-func (br *broker) skipDelays() bool {
+func (b *Bus) skipDelays() bool {
 	type delayed struct {
 		entry
 		from *queue
 	}
 	var all []delayed
-	for _, q := range br.queues {
-		if target, ok := br.queues[q.target]; q.timer == nil || !ok || len(target.running) == 0 {
+	for _, q := range b.ownQueues {
+		if target, ok := b.broker.queues[q.target]; q.timer == nil || !ok || len(target.running) == 0 {
 			continue
 		}
 		for _, e := range q.ready {

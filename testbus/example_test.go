@@ -84,3 +84,30 @@ func Example_faults() {
 	// healthy while down: false
 	// welcomes for one user: 2
 }
+
+func ExampleBus_WithPrefix() {
+	broker, ctx := testbus.New(), context.Background()
+	todo, shop := broker.WithPrefix("Todo"), broker.WithPrefix("Shop")
+	for _, b := range []*testbus.Bus{todo, shop} {
+		h, err := hostbuilder.New().AddListeners(listener.Of[Mailer]()).WithBus(b).Start()
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer h.Close()
+	}
+
+	if err := publisher.New(todo).Publish(ctx, SignedUp{Email: "a@example.com"}, SignedUp{}); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("Shop:", shop.Wait(ctx))
+	fmt.Println("Todo:", todo.Wait(ctx))
+	fmt.Println("welcomed:", len(testbus.Published[Welcomed](todo)), "and", len(testbus.Published[Welcomed](shop)))
+	fmt.Println("parked:", todo.Queue("mailer.error").Len(), "and", shop.Queue("mailer.error").Len())
+	fmt.Println("first queues:", todo.Queues()[0], "and", broker.Queues()[0])
+	// Output:
+	// Shop: <nil>
+	// Todo: testbus: message "SignedUp" was parked in "mailer.error": "testbus_test.Mailer.Welcome: no address"
+	// welcomed: 1 and 0
+	// parked: 1 and 0
+	// first queues: mailer and Shop.mailer
+}

@@ -41,24 +41,21 @@ func (e *exchange) matches(b *binding, key string) bool {
 }
 
 // route stores m once in each queue that takes it, and reports whether any did.
-func (br *broker) route(m *bus.Message) (routed bool, err error) {
+// Its exchange must exist.
+func (br *broker) route(m *bus.Message) (routed bool) {
 	if m.Exchange == "" {
 		q, ok := br.queues[m.RoutingKey]
 		if ok {
 			q.push(m)
 		}
-		return ok, nil
+		return ok
 	}
-	e, err := br.exchange(m.Exchange)
-	if err != nil {
-		return false, err
-	}
-	routing := br.nextSerial()
+	e, routing := br.exchanges[m.Exchange], br.nextSerial()
 	for i := range e.bindings {
 		if b := &e.bindings[i]; b.queue.lastRouting != routing && e.matches(b, m.RoutingKey) {
 			b.queue.lastRouting, routed = routing, true
 			b.queue.push(m)
 		}
 	}
-	return routed, nil
+	return routed
 }

@@ -20,7 +20,7 @@ type mishaps struct {
 func (b *Bus) DuplicateNext(queue string) {
 	b.broker.mu.Lock()
 	defer b.broker.mu.Unlock()
-	b.broker.mishaps.duplicates[queue]++
+	b.broker.mishaps.duplicates[b.names.Full(queue)]++
 }
 
 // DropNextReply loses the next reply: the command has run, but its caller waits
@@ -60,12 +60,12 @@ func (m *mishaps) copies(queue string) int {
 }
 
 // noteMisaimed keeps a misspelt queue from passing a test that saw no duplicate.
-func (br *broker) noteMisaimed() {
-	for _, name := range slices.Sorted(maps.Keys(br.mishaps.duplicates)) {
-		if _, ok := br.queues[name]; !ok {
-			delete(br.mishaps.duplicates, name)
-			br.faults = append(br.faults, fmt.Errorf("testbus: DuplicateNext: there is no queue %q; use one of %q",
-				name, slices.Sorted(maps.Keys(br.queues))))
+func (b *Bus) noteMisaimed() {
+	br := b.broker
+	for _, full := range slices.Sorted(maps.Keys(br.mishaps.duplicates)) {
+		if name, own := b.names.Logical(full); own && br.queues[full] == nil {
+			delete(br.mishaps.duplicates, full)
+			b.noteFault(fmt.Errorf("testbus: DuplicateNext: there is no queue %q; use one of %q", name, b.queueNames()))
 		}
 	}
 }

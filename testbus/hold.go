@@ -43,8 +43,8 @@ func (l *loan) endHold() {
 }
 
 // skipHolds ends every Hold on a queue that is being consumed, and reports whether there was any.
-func (br *broker) skipHolds() (skipped bool) {
-	for _, q := range br.queues {
+func (b *Bus) skipHolds() (skipped bool) {
+	for _, q := range b.ownQueues {
 		if len(q.running) == 0 {
 			continue
 		}

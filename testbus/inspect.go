@@ -15,8 +15,10 @@ import (
 func (b *Bus) Queues() []string {
 	b.broker.mu.Lock()
 	defer b.broker.mu.Unlock()
-	return slices.Sorted(maps.Keys(b.broker.queues))
+	return b.queueNames()
 }
+
+func (b *Bus) queueNames() []string { return slices.Sorted(maps.Keys(maps.Collect(b.ownQueues))) }
 
 // Queue is a test's view of one queue, which need not exist yet.
 type Queue struct {
@@ -31,7 +33,7 @@ func (b *Bus) Queue(name string) Queue { return Queue{b, name} }
 func (v Queue) Len() int {
 	v.bus.broker.mu.Lock()
 	defer v.bus.broker.mu.Unlock()
-	q, ok := v.bus.broker.queues[v.name]
+	q, ok := v.bus.broker.queues[v.bus.names.Full(v.name)]
 	if !ok {
 		return 0
 	}
@@ -49,9 +51,9 @@ func (v Queue) Messages() []bus.Message {
 	v.bus.broker.mu.Lock()
 	defer v.bus.broker.mu.Unlock()
 	var messages []bus.Message
-	if q, ok := v.bus.broker.queues[v.name]; ok {
+	if q, ok := v.bus.broker.queues[v.bus.names.Full(v.name)]; ok {
 		for _, e := range q.entries() {
-			messages = append(messages, overWire(e.message))
+			messages = append(messages, v.bus.read(e.message))
 		}
 	}
 	return messages
@@ -65,7 +67,7 @@ func (v Queue) Messages() []bus.Message {
 func (v Queue) Enqueue(m bus.Message) {
 	m.RoutingKey = cmp.Or(m.RoutingKey, v.name)
 	v.bus.inject("Enqueue", &m, func() error {
-		v.bus.broker.queue(v.name).push(new(overWire(&m)))
+		v.bus.broker.queue(v.bus.names.Full(v.name)).push(v.bus.write(&m))
 		return nil
 	})
 }
@@ -82,12 +84,12 @@ func (b *Bus) Dispatch(m bus.Message) {
 func (b *Bus) inject(method string, m *bus.Message, send func() error) {
 	b.broker.mu.Lock()
 	defer b.broker.mu.Unlock()
-	err := m.Check(b.settings.MaxBody)
+	err := b.names.Check(m, b.settings.MaxBody)
 	if err == nil {
 		err = b.use(context.Background(), send)
 	}
 	if err == nil || errors.Is(err, bus.ErrNoRoute) {
 		return
 	}
-	b.broker.faults = append(b.broker.faults, fmt.Errorf("testbus: %s of message %.60q: %w", method, m.Name, err))
+	b.noteFault(fmt.Errorf("testbus: %s of message %.60q: %w", method, m.Name, err))
 }

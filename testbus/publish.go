@@ -11,7 +11,7 @@ import (
 // Publish implements [bus.Bus].
 func (b *Bus) Publish(ctx context.Context, msgs ...bus.Message) error {
 	for i := range msgs {
-		if err := msgs[i].Check(b.settings.MaxBody); err != nil {
+		if err := b.names.Check(&msgs[i], b.settings.MaxBody); err != nil {
 			return err
 		}
 	}
@@ -25,17 +25,20 @@ func (b *Bus) Publish(ctx context.Context, msgs ...bus.Message) error {
 
 func (b *Bus) publish(msgs ...bus.Message) error {
 	br := b.broker
+	for i := range msgs {
+		if name := msgs[i].Exchange; name != "" {
+			if _, err := br.exchange(b.names.Full(name)); err != nil {
+				return err
+			}
+		}
+	}
 	first := len(br.published)
 	for i := range msgs {
-		br.published = append(br.published, new(overWire(&msgs[i])))
+		br.published = append(br.published, b.write(&msgs[i]))
 	}
 	var unrouted []int
 	for i, m := range br.published[first:] {
-		routed, err := br.route(m)
-		if err != nil {
-			return err
-		}
-		if !routed {
+		if !br.route(m) {
 			unrouted = append(unrouted, i)
 		}
 	}
@@ -63,7 +66,7 @@ func (br *broker) abort(address string, err error) {
 // Call implements [bus.Bus].
 func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
 	request.ReplyTo = ""
-	if err := request.Check(b.settings.MaxBody); err != nil {
+	if err := b.names.Check(&request, b.settings.MaxBody); err != nil {
 		return bus.Message{}, err
 	}
 	ctx, cancel := bounded(ctx, b.settings.CommandTimeout)
@@ -71,7 +74,7 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 	br := b.broker
 	c := &call{caller: b, correlationID: request.CorrelationID, reply: make(chan bus.Message, 1)}
 	err := b.connected(ctx, func() error {
-		request.ReplyTo = "testbus.reply-to." + strconv.FormatUint(br.nextSerial(), 10)
+		request.ReplyTo = b.names.Full("testbus.reply-to." + strconv.FormatUint(br.nextSerial(), 10))
 		err := b.publish(request)
 		if err == nil {
 			br.calls[request.ReplyTo] = c
@@ -81,21 +84,30 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 	if err != nil {
 		return bus.Message{}, err
 	}
+	reply, err := c.await(ctx, request.ReplyTo)
+	if err != nil && !request.Transient {
+		err = fmt.Errorf("%w: %w", bus.ErrPending, err)
+	}
+	return reply, err
+}
+
+func (c *call) await(ctx context.Context, address string) (bus.Message, error) {
+	br := c.caller.broker
 	select {
 	case reply := <-c.reply:
 		return reply, c.err
 	case <-ctx.Done():
 		br.mu.Lock()
 		defer br.mu.Unlock()
-		delete(br.calls, request.ReplyTo)
+		delete(br.calls, address)
 		return bus.Message{}, fmt.Errorf("%w: no reply came: %w", bus.ErrUnknownOutcome, ctx.Err())
 	}
 }
 
 // Reply implements [bus.Bus]. The address may also be a queue's name.
 func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) error {
-	reply.Exchange, reply.RoutingKey = "", replyTo
-	if err := reply.Check(b.settings.MaxBody); err != nil {
+	reply.Exchange, reply.RoutingKey = "", b.names.ReplyAddress(replyTo)
+	if err := b.names.Check(&reply, b.settings.MaxBody); err != nil {
 		return err
 	}
 	return b.connected(ctx, func() error {
@@ -103,11 +115,12 @@ func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) erro
 		if strikes(&br.mishaps.drops) {
 			return nil
 		}
-		if c, ok := br.calls[replyTo]; ok && c.correlationID == reply.CorrelationID {
-			delete(br.calls, replyTo)
+		address := b.names.Full(reply.RoutingKey)
+		if c, ok := br.calls[address]; ok && c.correlationID == reply.CorrelationID {
+			delete(br.calls, address)
 			c.reply <- overWire(&reply)
-		} else if q, ok := br.queues[replyTo]; ok {
-			q.push(new(overWire(&reply)))
+		} else if q, ok := br.queues[address]; ok {
+			q.push(b.write(&reply))
 		}
 		return nil
 	})

@@ -23,10 +23,14 @@ func Published[E any](b *Bus) []E {
 	record := b.broker.published
 	b.broker.mu.Unlock()
 
+	record = slices.DeleteFunc(slices.Clone(record), func(m *bus.Message) bool {
+		address := bus.Message{Exchange: m.Exchange, RoutingKey: m.RoutingKey}
+		return !b.names.Localize(&address)
+	})
 	var found []E
 	if raw, ok := any(&found).(*[]bus.Message); ok {
 		for _, m := range record {
-			*raw = append(*raw, overWire(m))
+			*raw = append(*raw, b.read(m))
 		}
 		return found
 	}

@@ -19,7 +19,9 @@ type queue struct {
 	ordered  bool
 	delay    time.Duration
 	target   string
-	timer    *time.Timer // runs while a delay queue holds messages
+	timer    *time.Timer   // runs while a delay queue holds messages
+	expiry   time.Duration // of a temporary queue
+	lease    *time.Timer   // runs while a temporary queue has no consumer
 
 	ready       []entry
 	unsettled   map[*loan]struct{}

@@ -23,14 +23,14 @@ func (b *Bus) Wait(ctx context.Context) error {
 	br := b.broker
 	br.mu.Lock()
 	defer br.mu.Unlock()
-	for !br.down && (br.stalled > 0 || br.anyBusy() || br.skipDelays() || br.skipHolds()) {
+	for !br.down && (br.stalled > 0 || b.anyBusy() || b.skipDelays() || b.skipHolds()) {
 		if err := ctx.Err(); err != nil {
-			return errors.Join(fmt.Errorf("testbus: still busy: %s: %w", br.busyQueues(), err), br.takeFaults())
+			return errors.Join(fmt.Errorf("testbus: still busy: %s: %w", b.busyQueues(), err), b.takeFaults())
 		}
 		br.awaitChange(ctx)
 	}
-	br.noteMisaimed()
-	return errors.Join(br.health(), br.takeFaults())
+	b.noteMisaimed()
+	return errors.Join(br.health(), b.takeFaults())
 }
 
 // awaitChange unlocks the broker until the next wake, or the end of ctx.
@@ -73,8 +73,8 @@ func (q *queue) busy() bool {
 	return false
 }
 
-func (br *broker) anyBusy() bool {
-	for _, q := range br.queues {
+func (b *Bus) anyBusy() bool {
+	for _, q := range b.ownQueues {
 		if q.busy() {
 			return true
 		}
@@ -82,26 +82,46 @@ func (br *broker) anyBusy() bool {
 	return false
 }
 
-func (br *broker) busyQueues() string {
+func (b *Bus) busyQueues() string {
 	var busy []string
-	for _, q := range br.queues {
+	for name, q := range b.ownQueues {
 		if q.busy() {
-			busy = append(busy, fmt.Sprintf("queue %q (%d unsettled, %d waiting)", q.name, len(q.unsettled), len(q.ready)))
+			busy = append(busy, fmt.Sprintf("queue %q (%d unsettled, %d waiting)", name, len(q.unsettled), len(q.ready)))
 		}
 	}
 	slices.Sort(busy)
 	return strings.Join(busy, ", ")
 }
 
+// fault is something for Wait to report.
+type fault struct {
+	// where is a full name. A bus that sees it reports the fault, by its own name for it.
+	where  string
+	report func(name string) error
+}
+
+func (b *Bus) noteFault(err error) {
+	b.broker.faults = append(b.broker.faults, fault{b.names.Full(""), func(string) error { return err }})
+}
+
 func (br *broker) noteIfParked(moved *bus.Message) {
 	if strings.HasSuffix(moved.RoutingKey, ".error") {
+		name := moved.Name
 		reason, _ := moved.Headers.Text(bus.HeaderError)
-		br.faults = append(br.faults, fmt.Errorf("testbus: message %q was parked in %q: %q", moved.Name, moved.RoutingKey, reason))
+		br.faults = append(br.faults, fault{moved.RoutingKey, func(queue string) error {
+			return fmt.Errorf("testbus: message %q was parked in %q: %q", name, queue, reason)
+		}})
 	}
 }
 
-func (br *broker) takeFaults() error {
-	err := errors.Join(br.faults...)
-	br.faults = nil
-	return err
+func (b *Bus) takeFaults() error {
+	var errs []error
+	b.broker.faults = slices.DeleteFunc(b.broker.faults, func(f fault) bool {
+		name, own := b.names.Logical(f.where)
+		if own {
+			errs = append(errs, f.report(name))
+		}
+		return own
+	})
+	return errors.Join(errs...)
 }

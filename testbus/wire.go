@@ -23,6 +23,20 @@ func overWire(m *bus.Message) bus.Message {
 	return out
 }
 
+// write returns the broker's copy of a message that b sends.
+func (b *Bus) write(m *bus.Message) *bus.Message {
+	out := overWire(m)
+	b.names.Qualify(&out)
+	return &out
+}
+
+// read returns b's copy of a message on the broker.
+func (b *Bus) read(m *bus.Message) bus.Message {
+	out := overWire(m)
+	b.names.Localize(&out)
+	return out
+}
+
 func wireHeaders(h bus.Headers) bus.Headers {
 	out := make(bus.Headers, len(h))
 	for name, value := range h {

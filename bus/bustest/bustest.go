@@ -21,14 +21,19 @@ type Dial func(bus.Settings) bus.Bus
 
 // Run checks each promise in a subtest of its own. It calls newBroker once for
 // each, to get a broker or virtual host that is empty and that nobody else uses.
-func Run(t *testing.T, newBroker func(t *testing.T) Dial) {
+func Run(t *testing.T, newBroker func(t *testing.T) Dial) { RunUnder(t, "", newBroker) }
+
+// RunUnder is [Run] with a prefix. No case needs a name outside it, so the
+// broker's user may be limited to it.
+func RunUnder(t *testing.T, prefix string, newBroker func(t *testing.T) Dial) {
 	for _, p := range slices.Concat(lifePromises, topologyPromises, routingPromises,
-		publishPromises, limitPromises, consumePromises, movePromises, orderPromises, callPromises) {
+		publishPromises, limitPromises, consumePromises, movePromises, orderPromises, callPromises,
+		storedPromises, temporaryPromises, prefixPromises) {
 		t.Run(p.name, func(t *testing.T) {
 			dial := newBroker(t)
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			defer cancel()
-			r := &rig{t: t, ctx: ctx, rule: p.rule, dialer: dial}
+			r := &rig{t: t, ctx: ctx, rule: p.rule, dialer: dial, prefix: prefix}
 			r.bus = r.dial(bus.Settings{})
 			p.check(r)
 		})

@@ -124,7 +124,7 @@ type outcome struct {
 }
 
 func request(q bus.Queue, id string) bus.Message {
-	return bus.Message{RoutingKey: q.Name, ID: id, CorrelationID: id}
+	return bus.Message{RoutingKey: q.Name, ID: id, CorrelationID: id, Transient: true}
 }
 
 func startCall(ctx context.Context, b bus.Bus, request bus.Message) <-chan outcome {

@@ -9,9 +9,11 @@ import (
 
 var lifePromises = []promise{
 	{"Settings", "Settings returns the bus's settings, with defaults filled in", func(r *rig) {
-		equal(r, "default settings", r.bus.Settings(), bus.Settings{}.WithDefaults())
+		equal(r, "default settings", r.bus.Settings(), bus.Settings{Prefix: r.prefix}.WithDefaults())
 		s := bus.Settings{Exchange: bus.Exchange{Name: "own"}, CommandTimeout: time.Minute}
-		equal(r, "given settings", r.dial(s).Settings(), s.WithDefaults())
+		got := r.dial(s).Settings()
+		s.Prefix = r.prefix
+		equal(r, "given settings", got, s.WithDefaults())
 	}},
 	{"Connect", "Connect returns once the bus can publish and its exchange exists", func(r *rig) {
 		own := r.dial(bus.Settings{Exchange: bus.Exchange{Name: "own", Kind: bus.Fanout}})

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -66,12 +67,30 @@ var publishPromises = []promise{
 		equal(r, "Indexes", errorAs[*bus.UnroutedError](r, "Publish", err).Indexes, []int{0, 2, 4})
 		r.holds(q, "a", "a")
 	}},
-	{"MissingExchange", "a missing exchange gives ErrRefused, and the bus goes on working", func(r *rig) {
-		q := classic("q")
+	{"MissingExchange", "a missing exchange gives ErrRefused, which names it; nothing is sent, and other senders are undisturbed", func(r *rig) {
+		q, commands, ids := quorum("q"), classic("commands"), numbers(500)
 		r.declare(q)
-		r.is("Publish", r.bus.Publish(r.ctx, bus.Message{Exchange: "absent", RoutingKey: "q"}), bus.ErrRefused)
-		r.publish(to(q, "1")...)
-		r.holds(q, "1")
+		c := r.consume(commands)
+		waiting := startCall(r.ctx, r.bus, request(commands, "waiting"))
+		command := r.next(c)
+		published := make(chan error, 1)
+		go func() { published <- r.bus.Publish(r.ctx, to(q, ids...)...) }()
+		for i := range 10 {
+			lost := bus.Message{Exchange: "absent", CorrelationID: "lost", Transient: i%2 == 0}
+			_, callErr := r.bus.Call(r.ctx, lost)
+			for _, err := range []error{callErr, r.bus.Publish(r.ctx, append(to(q, "in a bad batch"), lost)...)} {
+				r.is("sending to a missing exchange", err, bus.ErrRefused)
+				equal(r, "the exchange is named in: "+err.Error(), strings.Contains(err.Error(), r.full("absent")), true)
+			}
+		}
+		err, _ := receive(r, "Publish to return", published)
+		r.ok("a good Publish", err)
+		r.answer(command, "answer")
+		r.answered(waiting, "answer")
+		r.holds(q, ids...)
+
+		r.ok("Declare", r.dial(bus.Settings{}).Declare(r.ctx, bus.Topology{Exchanges: []bus.Exchange{{Name: "absent", Kind: bus.Direct}}}))
+		r.is("Publish once it exists", r.bus.Publish(r.ctx, bus.Message{Exchange: "absent"}), bus.ErrNoRoute)
 	}},
 	{"StoredOnReturn", "Publish returns nil once every message is stored, and needs no deadline", func(r *rig) {
 		q, sender := quorum("q"), r.dial(bus.Settings{})

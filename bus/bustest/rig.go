@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/nijn/nijn/bus"
@@ -24,6 +25,7 @@ type rig struct {
 	ctx    context.Context
 	rule   string
 	dialer Dial
+	prefix string
 	bus    bus.Bus
 }
 
@@ -71,7 +73,17 @@ func receive[T any](r *rig, what string, ch <-chan T) (value T, open bool) {
 	return value, open
 }
 
+// full returns the broker's name for a logical one.
+func (r *rig) full(name string) string {
+	if r.prefix == "" {
+		return name
+	}
+	return r.prefix + "." + name
+}
+
+// dial puts a prefix in s inside that of the run.
 func (r *rig) dial(s bus.Settings) bus.Bus {
+	s.Prefix = strings.TrimSuffix(r.full(s.Prefix), ".")
 	b := r.dialer(s)
 	r.t.Cleanup(func() {
 		if err := b.Close(); err != nil {

@@ -47,14 +47,16 @@ var topologyPromises = []promise{
 	}},
 	{"LongNames", "a name that the wire cannot carry gives ErrLimit, and harms nothing", func(r *rig) {
 		longest := strings.Repeat("n", bus.MaxName)
-		for _, q := range []bus.Queue{classic(longest + "n"), classic("q", longest+"n"), classic("\xff"), classic("q", "\xff")} {
+		name := longest[len(r.full("")):]
+		for _, q := range []bus.Queue{classic(name + "n"), classic("q", longest+"n"), classic("\xff"), classic("q", "\xff")} {
 			r.is("Declare", r.bus.Declare(r.ctx, subscription(q).Topology), bus.ErrLimit)
 			_, err := r.bus.Consume(r.ctx, subscription(q))
 			r.is("Consume", err, bus.ErrLimit)
 		}
-		r.declare(classic(longest, longest))
+		r.declare(classic(name, longest))
 		r.publish(event(longest))
-		r.holds(classic(longest), longest)
+		r.holds(classic(name), longest)
+		r.is("Publish", r.bus.Publish(r.ctx, to(classic(name+"n"), "1")...), bus.ErrLimit)
 	}},
 	{"BindingToMissingExchange", "ErrRefused says that the broker answered no, as for a missing exchange", func(r *rig) {
 		q := classic("q")
@@ -77,6 +79,7 @@ var topologyPromises = []promise{
 
 func (r *rig) conflicts(what string, err error, want bus.ConflictError) {
 	r.t.Helper()
+	want.Name = r.full(want.Name)
 	equal(r, what, *errorAs[*bus.ConflictError](r, what, err), want)
 }
 

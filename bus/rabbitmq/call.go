@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -17,6 +18,7 @@ const directReplyTo = "amq.rabbitmq.reply-to"
 // callChannel sends requests and receives their replies.
 type callChannel struct {
 	*channel
+	address string // the ReplyTo that leads here
 
 	mu      sync.Mutex
 	waiting map[string]chan<- answer // by correlation id; nil once the channel has closed
@@ -28,24 +30,38 @@ type answer struct {
 }
 
 func (b *Bus) openCallChannel(conn *connection) (*callChannel, error) {
+	address, err := b.replyAddress(conn)
+	if err != nil {
+		return nil, err
+	}
 	ch, err := conn.openChannel()
 	if err != nil {
 		return nil, err
 	}
-	replies, err := ch.Consume(directReplyTo, "", true, false, false, false, nil)
+	c, err := b.listenForReplies(ch, address)
 	if err != nil {
 		return nil, err
 	}
-	c := &callChannel{channel: ch, waiting: map[string]chan<- answer{}}
 	returns := ch.NotifyReturn(make(chan amqp.Return))
 	b.spawn(func() {
 		for r := range returns {
 			c.answer(r.CorrelationId, answer{err: bus.ErrNoRoute})
 		}
 	})
+	return c, nil
+}
+
+func (b *Bus) listenForReplies(ch *channel, address string) (*callChannel, error) {
+	replies, err := ch.Consume(address, "", true, false, false, false, nil)
+	if err != nil {
+		return nil, err
+	}
+	c := &callChannel{channel: ch, address: address, waiting: map[string]chan<- answer{}}
 	b.spawn(func() {
 		for d := range replies {
-			c.answer(d.CorrelationId, answer{reply: fromDelivery(&d)})
+			reply := fromDelivery(&d)
+			b.names.Localize(&reply)
+			c.answer(d.CorrelationId, answer{reply: reply})
 		}
 		_ = ch.Close() // in case only the consumer was cancelled
 		cause := error(ch.reason())
@@ -89,26 +105,31 @@ func (c *callChannel) failAll(err error) {
 	c.waiting = nil
 }
 
-// Call implements [bus.Bus]. A request is never sent twice: if the connection
-// breaks before the reply, the call fails with [bus.ErrUnknownOutcome].
+// Call implements [bus.Bus]. If the connection breaks before the reply, the
+// call fails with [bus.ErrUnknownOutcome]. A Transient request is never sent
+// twice; any other is sent until it is confirmed, as by Publish.
 func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
-	if err := request.Check(b.settings.MaxBody); err != nil {
+	if err := b.names.Check(&request, b.settings.MaxBody); err != nil {
 		return bus.Message{}, err
 	}
 	ctx, cancel := bounded(ctx, b.settings.CommandTimeout)
 	defer cancel()
-	request.ReplyTo = directReplyTo
+	if !request.Transient {
+		return b.callStored(ctx, request)
+	}
+	b.address(&request)
 	for {
 		if err := ctx.Err(); err != nil {
 			return bus.Message{}, unsent(err)
 		}
 		ch, err := b.calls.get(ctx)
-		if err == nil {
-			err = ch.conn.admit(ctx)
-		}
 		if err != nil {
 			return bus.Message{}, unsent(err)
 		}
+		if err := b.clearToSend(ctx, ch.conn, request.Exchange); err != nil {
+			return bus.Message{}, err
+		}
+		request.ReplyTo = ch.address
 		waiter := make(chan answer, 1)
 		if !ch.expect(request.CorrelationID, waiter) {
 			continue
@@ -117,31 +138,40 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 			_ = ch.reason() // nothing was written; once the channel has closed, the lane opens another
 			continue
 		}
-		select {
-		case a := <-waiter:
-			return a.reply, a.err
-		case <-ctx.Done():
-			ch.forget(request.CorrelationID)
-			return bus.Message{}, fmt.Errorf("%w: no reply: %w", bus.ErrUnknownOutcome, ctx.Err())
-		}
+		return ch.await(ctx, request.CorrelationID, waiter)
+	}
+}
+
+func (c *callChannel) await(ctx context.Context, id string, waiter <-chan answer) (bus.Message, error) {
+	select {
+	case a := <-waiter:
+		return a.reply, a.err
+	case <-ctx.Done():
+		c.forget(id)
+		return bus.Message{}, fmt.Errorf("%w: no reply: %w", bus.ErrUnknownOutcome, ctx.Err())
 	}
 }
 
 // Reply implements [bus.Bus].
 func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) error {
-	reply.Exchange, reply.RoutingKey = "", replyTo
-	if err := reply.Check(b.settings.MaxBody); err != nil {
+	reply.Exchange, reply.RoutingKey = "", b.names.ReplyAddress(replyTo)
+	if err := b.names.Check(&reply, b.settings.MaxBody); err != nil {
 		return err
 	}
+	if b.settings.Prefix != "" && strings.HasPrefix(replyTo, directReplyTo) {
+		return fmt.Errorf("%w: direct reply-to is outside the prefix; the caller needs a reply queue that is bound to %q",
+			bus.ErrNoRoute, b.names.Direct())
+	}
+	b.address(&reply)
 	ctx, cancel := bounded(ctx, b.settings.PublishTimeout)
 	defer cancel()
 	for {
 		ch, err := b.replies.get(ctx)
-		if err == nil {
-			err = ch.conn.admit(ctx)
-		}
 		if err != nil {
 			return unsent(err)
+		}
+		if err := b.clearToSend(ctx, ch.conn, reply.Exchange); err != nil {
+			return err
 		}
 		if ch.conn.version3() && breaksVersion3(replyTo) {
 			return fmt.Errorf("%w: the broker gave out no reply address %q", bus.ErrNoRoute, replyTo)

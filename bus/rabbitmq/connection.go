@@ -18,12 +18,13 @@ const closeTimeout = time.Second
 
 // connection is one AMQP connection, from dial to loss.
 type connection struct {
-	amqp    *amqp.Connection
-	socket  *socket
-	address address
-	alarm   atomic.Pointer[alarm]
-	lost    chan *amqp.Error
-	blocked chan amqp.Blocking
+	amqp      *amqp.Connection
+	socket    *socket
+	address   address
+	alarm     atomic.Pointer[alarm]
+	lost      chan *amqp.Error
+	blocked   chan amqp.Blocking
+	exchanges knownExchanges
 }
 
 // alarm is a spell in which the broker reads nothing from publishers.
@@ -118,6 +119,9 @@ func (c *connection) openChannel() (*channel, error) {
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
 	return &channel{Channel: ch, conn: c, reason: sync.OnceValue(func() *amqp.Error {
 		if reason := <-closed; reason != nil {
+			if reason.Code == amqp.NotFound {
+				c.exchanges.forget() // one of them may have been deleted
+			}
 			return reason
 		}
 		return amqp.ErrClosed

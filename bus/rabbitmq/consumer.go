@@ -17,6 +17,7 @@ type consumer struct {
 	bus   *Bus
 	sub   bus.Subscription
 	queue bus.Queue
+	full  fullNames
 	log   *slog.Logger
 	out   chan *bus.Delivery
 
@@ -28,6 +29,16 @@ type consumer struct {
 	stopTaking, stopHolding, stopTrying context.CancelFunc
 	sessions                            sync.WaitGroup
 	done                                chan struct{}
+
+	// declaring keeps a declaration that is under way from undoing dropPrivate.
+	declaring sync.RWMutex
+	dropped   bool
+}
+
+// fullNames is a subscription as the broker knows it.
+type fullNames struct {
+	queue, quarantine string
+	topology          bus.Topology
 }
 
 // Consume implements [bus.Bus].
@@ -36,7 +47,8 @@ func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, 
 	if !ok {
 		return nil, fmt.Errorf("consume queue %q: it is not in the subscription's topology", sub.Queue)
 	}
-	if err := sub.Topology.Check(); err != nil {
+	topology, err := b.names.Topology(sub.Topology)
+	if err != nil {
 		return nil, err
 	}
 	sub.Workers = max(sub.Workers, 1)
@@ -46,15 +58,16 @@ func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, 
 		sub.Prefetch = min(max(2*sub.Workers, 256), 65535)
 	}
 	c := &consumer{
-		bus: b, sub: sub, queue: queue, log: b.log.With("queue", sub.Queue),
-		out: make(chan *bus.Delivery, sub.Prefetch), done: make(chan struct{}),
+		bus: b, sub: sub, queue: queue, log: b.log.With("queue", b.names.Full(sub.Queue)),
+		full: fullNames{b.names.Full(queue.Name), b.names.Full(queue.Quarantine), topology},
+		out:  make(chan *bus.Delivery, sub.Prefetch), done: make(chan struct{}),
 	}
 	c.trying, c.stopTrying = context.WithCancel(b.life)
 	c.holding, c.stopHolding = context.WithCancel(c.trying)
 	c.taking, c.stopTaking = context.WithCancel(c.holding)
 
 	var first *session
-	err := b.insist(ctx, func(conn *connection) (err error) {
+	err = b.insist(ctx, func(conn *connection) (err error) {
 		first, err = c.attach(ctx, conn)
 		return err
 	})
@@ -158,8 +171,9 @@ func (c *consumer) Close(ctx context.Context) error {
 	defer c.stopTrying()
 	select {
 	case <-c.done:
+		c.dropPrivate(ctx)
 		return nil
 	case <-ctx.Done():
-		return fmt.Errorf("close the consumer of queue %q: %w; the broker delivers again what is unsettled", c.sub.Queue, ctx.Err())
+		return fmt.Errorf("close the consumer of queue %q: %w; the broker delivers again what is unsettled", c.full.queue, ctx.Err())
 	}
 }

@@ -14,14 +14,20 @@ import (
 	"github.com/nijn/nijn/bus"
 )
 
-// Declare implements [bus.Bus].
+// Declare implements [bus.Bus]. All but temporary queues are declared again
+// whenever the broker may have lost them.
 func (b *Bus) Declare(ctx context.Context, t bus.Topology) error {
-	if err := t.Check(); err != nil {
+	full, err := b.names.Topology(t)
+	if err != nil {
 		return err
 	}
-	return b.insist(ctx, func(conn *connection) error {
-		return b.await(ctx, func() error { return conn.declare(t) })
+	err = b.insist(ctx, func(conn *connection) error {
+		return b.await(ctx, func() error { return b.declare(conn, full) })
 	})
+	if err == nil {
+		b.remember(full)
+	}
+	return err
 }
 
 // insist runs f on the consuming connection, and again if that is lost meanwhile.
@@ -41,9 +47,15 @@ func (b *Bus) insist(ctx context.Context, f func(*connection) error) error {
 }
 
 // declare works on channels of its own, since the broker closes one at each objection.
-func (c *connection) declare(t bus.Topology) error {
-	d := declarer{conn: c}
+// The names in t are full ones.
+func (b *Bus) declare(conn *connection, t bus.Topology) error {
+	d := declarer{conn: conn, direct: b.names.Direct(), expiry: b.expiry()}
 	defer d.close()
+	if d.direct != "" && len(t.Queues) > 0 {
+		if err := d.exchange(bus.Exchange{Name: d.direct, Kind: bus.Direct}); err != nil {
+			return err
+		}
+	}
 	for _, e := range t.Exchanges {
 		if err := d.exchange(e); err != nil {
 			return err
@@ -53,14 +65,17 @@ func (c *connection) declare(t bus.Topology) error {
 		if err := d.queue(q); err != nil {
 			return err
 		}
+		// At once, since a dead letter with no route stalls its delay queue for minutes.
+		if d.direct != "" {
+			if err := d.bind(q.Name, bus.Binding{Exchange: d.direct, Pattern: q.Name}); err != nil {
+				return err
+			}
+		}
 	}
 	// Bindings come last, so that no message arrives before it can be retried or parked.
 	for _, q := range t.Queues {
 		for _, binding := range q.Bindings {
-			err := d.ask("queue", q.Name, func(ch *channel) error {
-				return ch.QueueBind(q.Name, binding.Pattern, binding.Exchange, false, nil)
-			})
-			if err != nil {
+			if err := d.bind(q.Name, binding); err != nil {
 				return err
 			}
 		}
@@ -69,8 +84,19 @@ func (c *connection) declare(t bus.Topology) error {
 }
 
 type declarer struct {
-	conn *connection
-	ch   *channel
+	conn   *connection
+	ch     *channel
+	direct string // the exchange that reaches a queue by its name
+	expiry int64  // of temporary queues
+}
+
+// expiry is the x-expires argument of temporary queues.
+func (b *Bus) expiry() int64 { return max(b.settings.TemporaryExpiry.Milliseconds(), 1) }
+
+func (d *declarer) bind(queue string, to bus.Binding) error {
+	return d.ask("queue", queue, func(ch *channel) error {
+		return ch.QueueBind(queue, to.Pattern, to.Exchange, false, nil)
+	})
 }
 
 func (d *declarer) close() {
@@ -85,13 +111,20 @@ func (d *declarer) exchange(e bus.Exchange) error {
 	})
 	// A user may be allowed to use an exchange that only others may configure.
 	if o := objection(err); o != nil && o.Code == amqp.AccessRefused {
-		if d.ask("exchange", e.Name, func(ch *channel) error {
-			return ch.ExchangeDeclarePassive(e.Name, string(e.Kind), true, false, false, false, nil)
-		}) == nil {
-			return nil
+		if d.findExchange(e.Name) == nil {
+			err = nil
 		}
 	}
+	if err == nil {
+		d.conn.exchanges.add(e.Name)
+	}
 	return err
+}
+
+func (d *declarer) findExchange(name string) error {
+	return d.ask("exchange", name, func(ch *channel) error {
+		return ch.ExchangeDeclarePassive(name, "", true, false, false, false, nil)
+	})
 }
 
 // RabbitMQ 4 deletes a message after 20 deliveries unless the limit is -1.
@@ -104,7 +137,7 @@ const (
 )
 
 func (d *declarer) queue(q bus.Queue) error {
-	args := queueArguments(q)
+	args := d.arguments(q)
 	declare := func(ch *channel) error {
 		_, err := ch.QueueDeclare(q.Name, true, false, false, false, args)
 		return err
@@ -135,7 +168,7 @@ func (d *declarer) queue(q bus.Queue) error {
 // names only the first difference, and the queue's type is the more telling one.
 func (d *declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
 	err := d.ask("queue", q.Name, func(ch *channel) error {
-		_, err := ch.QueueDeclare(q.Name, true, false, false, false, queueArguments(q))
+		_, err := ch.QueueDeclare(q.Name, true, false, false, false, d.arguments(q))
 		return err
 	})
 	if other := (*bus.ConflictError)(nil); errors.As(err, &other) && other.Argument != deliveryLimit {
@@ -144,14 +177,18 @@ func (d *declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
 	return first
 }
 
-func queueArguments(q bus.Queue) amqp.Table {
+func (d *declarer) arguments(q bus.Queue) amqp.Table {
 	args := amqp.Table{"x-queue-type": string(q.Kind)}
+	if q.Temporary {
+		// It is durable all the same: RabbitMQ 4.3 refuses a transient queue that is not exclusive.
+		args["x-expires"] = d.expiry
+	}
 	if q.Ordered {
 		args["x-single-active-consumer"] = true
 	}
 	if q.Delay > 0 {
 		args["x-message-ttl"] = int64(q.Delay / time.Millisecond)
-		args["x-dead-letter-exchange"] = ""
+		args["x-dead-letter-exchange"] = d.direct
 		args["x-dead-letter-routing-key"] = q.Target
 		if q.Kind == bus.Quorum {
 			// Without both of these, a message can be lost on its way back.

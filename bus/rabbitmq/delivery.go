@@ -21,6 +21,7 @@ type delivery struct {
 func (s *session) newDelivery(from *amqp.Delivery) *delivery {
 	d := &delivery{session: s, tag: from.DeliveryTag}
 	d.Message, d.Receipt = fromDelivery(from), d
+	s.bus.names.Localize(&d.Message)
 	return d
 }
 

@@ -60,10 +60,12 @@ func (m *mover) attempt(tags []uint64, copies []bus.Message) ([]uint64, []bus.Me
 	ctx, cancel := context.WithTimeout(s.alive, s.bus.settings.PublishTimeout)
 	defer cancel()
 
-	shipment := newShipment(copies)
+	shipment := s.bus.newShipment(copies)
 	err := shipment.result(s.bus.ship(ctx, shipment))
 	if errors.Is(err, bus.ErrNoRoute) {
-		err = errors.Join(err, s.bus.Declare(ctx, s.sub.Topology))
+		err = errors.Join(err, s.bus.insist(ctx, func(conn *connection) error {
+			return s.bus.await(ctx, func() error { return s.declare(conn) })
+		}))
 	}
 	left := 0
 	for i, p := range shipment.parcels {
@@ -77,7 +79,7 @@ func (m *mover) attempt(tags []uint64, copies []bus.Message) ([]uint64, []bus.Me
 	if left == 0 {
 		return nil, nil, nil
 	}
-	return tags[:left], copies[:left], fmt.Errorf("store a message in queue %q: %w", copies[0].RoutingKey, err)
+	return tags[:left], copies[:left], fmt.Errorf("store a message in queue %q: %w", s.bus.names.Full(copies[0].RoutingKey), err)
 }
 
 func (m *mover) health() error {

@@ -37,7 +37,7 @@ func (s *session) mark() (lethal bool) {
 	if s.countSuspects()+1 >= lethalAfter {
 		return true
 	}
-	s.shipBriefly(newShipment([]bus.Message{{RoutingKey: s.queue.Quarantine, Name: "nijn.Mark"}}))
+	s.shipBriefly(s.bus.newShipment([]bus.Message{{RoutingKey: s.queue.Quarantine, Name: "nijn.Mark"}}))
 	return false
 }
 
@@ -48,8 +48,8 @@ func (s *session) clearMarks() {
 	// A mark that stays only brings the next message's parking one death nearer.
 	d := declarer{conn: s.ch.conn}
 	defer d.close()
-	_ = d.ask("queue", s.queue.Quarantine, func(ch *channel) error {
-		_, err := ch.QueuePurge(s.queue.Quarantine, false)
+	_ = d.ask("queue", s.full.quarantine, func(ch *channel) error {
+		_, err := ch.QueuePurge(s.full.quarantine, false)
 		return err
 	})
 }

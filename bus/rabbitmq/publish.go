@@ -16,14 +16,14 @@ const window = 2048
 // is sent again, with the same id, so it may be stored twice.
 func (b *Bus) Publish(ctx context.Context, msgs ...bus.Message) error {
 	for i := range msgs {
-		if err := msgs[i].Check(b.settings.MaxBody); err != nil {
+		if err := b.names.Check(&msgs[i], b.settings.MaxBody); err != nil {
 			return err
 		}
 	}
 	ctx, cancel := bounded(ctx, b.settings.PublishTimeout)
 	defer cancel()
 
-	s := newShipment(msgs)
+	s := b.newShipment(msgs)
 	return s.result(b.ship(ctx, s))
 }
 
@@ -43,6 +43,17 @@ func (b *Bus) ship(ctx context.Context, s shipment) error {
 		}
 		ch, err := b.confirmed.get(ctx)
 		if err != nil {
+			return err
+		}
+		for i := range s.msgs {
+			if err = b.checkExchange(ctx, ch.conn, s.msgs[i].Exchange); err != nil {
+				break
+			}
+		}
+		if err != nil {
+			if ch.conn.gone() {
+				continue
+			}
 			return err
 		}
 		err = b.send(ctx, ch, s)

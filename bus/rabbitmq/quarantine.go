@@ -68,7 +68,7 @@ func (s *session) quarantine(run []*delivery, returns int64) {
 		moving, copies = append(moving, d), append(copies, moved)
 	}
 
-	shipment := newShipment(copies)
+	shipment := s.bus.newShipment(copies)
 	s.shipBriefly(shipment)
 	for i, d := range moving {
 		if shipment.parcels[i].fate == stored {
@@ -109,7 +109,7 @@ func (s *session) reviewQuarantine() {
 
 func (s *session) countSuspects() int {
 	// A failure closes the channel, and the next session declares the queue.
-	q, _ := s.ch.QueueDeclarePassive(s.queue.Quarantine, true, false, false, false, nil)
+	q, _ := s.ch.QueueDeclarePassive(s.full.quarantine, true, false, false, false, nil)
 	return q.Messages
 }
 
@@ -131,7 +131,7 @@ func (s *session) offerSuspect() bool {
 	}
 	// The answer to Get also shows that the broker has the acks before it.
 	s.acks.flush()
-	got, ok, err := s.ch.Get(s.queue.Quarantine, false)
+	got, ok, err := s.ch.Get(s.full.quarantine, false)
 	if !ok {
 		s.suspects = err != nil
 		return false

@@ -20,6 +20,7 @@ import (
 	"sync"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/prefix"
 )
 
 // Config says which broker to use, and how.
@@ -38,6 +39,7 @@ type Config struct {
 // Bus is a [bus.Bus] on RabbitMQ.
 type Bus struct {
 	settings bus.Settings
+	names    prefix.Names
 	log      *slog.Logger
 
 	// life ends at Close, and with it every goroutine in running.
@@ -49,6 +51,7 @@ type Bus struct {
 	sending, receiving *link
 	confirmed          lane[*confirmChannel]
 	calls              lane[*callChannel]
+	storedCalls        lane[*storedChannel]
 	replies            lane[*channel]
 
 	// solitary holds a token while a suspected message runs.
@@ -56,6 +59,7 @@ type Bus struct {
 
 	mu        sync.Mutex
 	consumers map[*consumer]struct{}
+	declared  map[string]bus.Topology // what Declare was given, by topologyKey
 	tending   sync.Once
 }
 
@@ -67,7 +71,16 @@ func New(c Config) (*Bus, error) {
 	if err != nil {
 		return nil, err
 	}
+	names, err := prefix.For(c.WithDefaults())
+	if err != nil {
+		return nil, fmt.Errorf("nijn: %w", err)
+	}
+	if c.TemporaryExpiry < 0 {
+		return nil, fmt.Errorf("nijn: the expiry of temporary queues is %v; use a positive time, or 0 for the default", c.TemporaryExpiry)
+	}
 	b := &Bus{
+		names:     names,
+		declared:  map[string]bus.Topology{},
 		settings:  c.WithDefaults(),
 		log:       cmp.Or(c.Logger, slog.Default()),
 		solitary:  make(chan struct{}, 1),
@@ -78,6 +91,7 @@ func New(c Config) (*Bus, error) {
 	b.receiving = newLink(b, "consuming", addresses, b.declareExchange)
 	b.confirmed.link, b.confirmed.open = b.sending, b.openConfirmChannel
 	b.calls.link, b.calls.open = b.sending, b.openCallChannel
+	b.storedCalls.link, b.storedCalls.open = b.sending, b.openStoredChannel
 	b.replies.link, b.replies.open = b.sending, b.openReplyChannel
 	return b, nil
 }
@@ -162,7 +176,7 @@ func (b *Bus) liveConsumers() []*consumer {
 
 // unsent marks an error that came up before anything went on the wire.
 func unsent(cause error) error {
-	if errors.Is(cause, bus.ErrClosed) {
+	if errors.Is(cause, bus.ErrClosed) || errors.Is(cause, bus.ErrRefused) {
 		return cause
 	}
 	return fmt.Errorf("%w: %w", bus.ErrUnavailable, cause)

@@ -32,3 +32,10 @@ func open(t *testing.T, c rabbitmq.Config) *rabbitmq.Bus {
 	t.Cleanup(func() { _ = b.Close() })
 	return b
 }
+
+func TestConformanceOfLimitedUser(t *testing.T) {
+	bustest.RunUnder(t, "Todo", func(t *testing.T) bustest.Dial {
+		url := rabbittest.Shared(t).NewUser(t, rabbittest.URL(t), `^Todo\.`)
+		return func(s bus.Settings) bus.Bus { return open(t, rabbitmq.Config{Settings: s, URLs: []string{url}}) }
+	})
+}

@@ -3,9 +3,12 @@ package rabbitmq
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -14,6 +17,8 @@ const (
 	restoreTimeout = 5 * time.Second
 	unboundTimeout = 500 * time.Millisecond
 	tendEvery      = 30 * time.Second
+	// restoreChannels stays well below the channels that a connection may have.
+	restoreChannels = 128
 )
 
 // declareExchange runs first on every new connection.
@@ -21,9 +26,12 @@ func (b *Bus) declareExchange(conn *connection) error {
 	ctx, cancel := context.WithTimeout(b.life, restoreTimeout)
 	defer cancel()
 
-	err := b.await(ctx, func() error {
-		return conn.declare(bus.Topology{Exchanges: []bus.Exchange{b.settings.Exchange}})
-	})
+	var err error
+	for _, e := range b.ownExchanges() {
+		if err == nil || errors.Is(err, bus.ErrRefused) {
+			err = b.await(ctx, func() error { return b.declare(conn, bus.Topology{Exchanges: []bus.Exchange{e}}) })
+		}
+	}
 	switch {
 	case errors.As(err, new(*bus.ConflictError)):
 		return refusal{err}
@@ -35,34 +43,114 @@ func (b *Bus) declareExchange(conn *connection) error {
 	return err
 }
 
-// restore declares the exchange and what this bus's consumers need. It runs
-// before anything is published on a new connection: on an emptied broker, an
-// event that came before its binding would be confirmed and lost.
+// ownExchanges are those that the settings call for.
+func (b *Bus) ownExchanges() []bus.Exchange {
+	own := []bus.Exchange{{Name: b.names.Full(b.settings.Exchange.Name), Kind: b.settings.Exchange.Kind}}
+	if direct := b.names.Direct(); direct != "" {
+		own = append(own, bus.Exchange{Name: direct, Kind: bus.Direct})
+	}
+	return own
+}
+
+// remember keeps what is lasting in t for restore.
+func (b *Bus) remember(t bus.Topology) {
+	t.Queues = slices.DeleteFunc(slices.Clone(t.Queues), func(q bus.Queue) bool { return q.Temporary })
+	b.mu.Lock()
+	b.declared[topologyKey(t)] = t
+	b.mu.Unlock()
+	b.tending.Do(func() { b.spawn(b.tend) })
+	_, _ = b.sending.now() // starts the connection that restores after an outage
+}
+
+func topologyKey(t bus.Topology) string { return fmt.Sprintf("%#v", t) }
+
+// duty is a topology that the bus keeps declared.
+type duty struct {
+	topology bus.Topology
+	declare  func(*connection) error
+}
+
+func (b *Bus) duties() []duty {
+	b.mu.Lock()
+	declared := maps.Clone(b.declared)
+	b.mu.Unlock()
+	var all []duty
+	for _, c := range b.liveConsumers() {
+		all = append(all, duty{c.full.topology, c.declare})
+		delete(declared, topologyKey(c.full.topology))
+	}
+	for _, t := range declared {
+		all = append(all, b.dutyFor(t))
+	}
+	return all
+}
+
+func (b *Bus) dutyFor(t bus.Topology) duty {
+	return duty{t, func(conn *connection) error { return b.declare(conn, t) }}
+}
+
+// exchangesOf returns each exchange of the duties once.
+func exchangesOf(duties []duty) map[string]bus.Exchange {
+	all := map[string]bus.Exchange{}
+	for _, d := range duties {
+		for _, e := range d.topology.Exchanges {
+			all[e.Name] = e
+		}
+	}
+	return all
+}
+
+// restore declares the exchange, what Declare was given and what this bus's
+// consumers need. It runs before anything is published on a new connection: on
+// an emptied broker, an event that came before its binding would be confirmed and lost.
 func (b *Bus) restore(conn *connection) error {
 	if err := b.declareExchange(conn); err != nil {
 		return err
 	}
-	// One queue's fault must not stop all publishing, nor delay the other
-	// queues' bindings. Its consumer reports it.
-	var declaring sync.WaitGroup
-	for _, c := range b.liveConsumers() {
-		declaring.Go(func() {
-			ctx, cancel := context.WithTimeout(b.life, restorePatience(c.sub.Topology))
+	// Exchanges go first, since one topology may bind to another's.
+	duties := b.duties()
+	var exchanges []duty
+	for _, e := range exchangesOf(duties) {
+		if !slices.Contains(b.ownExchanges(), e) {
+			exchanges = append(exchanges, b.dutyFor(bus.Topology{Exchanges: []bus.Exchange{e}}))
+		}
+	}
+	b.fulfil(conn, exchanges)
+	b.fulfil(conn, append(duties, duty{declare: func(*connection) error { return b.rebindReplies() }}))
+	return nil
+}
+
+// fulfil works side by side: one queue's fault must not stop all publishing,
+// nor delay the other queues' bindings.
+func (b *Bus) fulfil(conn *connection, duties []duty) {
+	var declaring errgroup.Group
+	declaring.SetLimit(restoreChannels)
+	for _, d := range duties {
+		declaring.Go(func() error {
+			ctx, cancel := context.WithTimeout(b.life, restorePatience(d.topology))
 			defer cancel()
-			if err := b.await(ctx, func() error { return conn.declare(c.sub.Topology) }); err != nil && (ctx.Err() != nil || conn.gone()) {
-				b.log.Warn("a queue is not declared again yet", "queue", c.sub.Queue, "cause", err)
+			err := b.await(ctx, func() error { return d.declare(conn) })
+			if err != nil && b.life.Err() == nil && !errors.Is(err, bus.ErrClosed) {
+				b.log.Warn("something is not declared again yet", "queue", firstQueue(d.topology), "cause", err.Error())
 			}
+			return nil
 		})
 	}
-	declaring.Wait()
-	return nil
+	_ = declaring.Wait() // each has logged its fault
+}
+
+func firstQueue(t bus.Topology) string {
+	if len(t.Queues) == 0 {
+		return ""
+	}
+	return t.Queues[0].Name
 }
 
 // restorePatience is short where no binding is at stake, since the sender to a
 // missing queue is told so. The broker does not answer for a classic queue
 // whose node is down, and command queues are classic.
 func restorePatience(t bus.Topology) time.Duration {
-	if slices.ContainsFunc(t.Queues, func(q bus.Queue) bool { return len(q.Bindings) > 0 }) {
+	if len(t.Queues) == 0 || slices.ContainsFunc(t.Queues, func(q bus.Queue) bool { return len(q.Bindings) > 0 }) {
 		return restoreTimeout
 	}
 	return unboundTimeout

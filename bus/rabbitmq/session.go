@@ -47,14 +47,14 @@ func (c *consumer) attach(ctx context.Context, conn *connection) (*session, erro
 		if e, ok := errors.AsType[*amqp.Error](err); ok && e.Code == amqp.InternalError || errors.Is(err, context.DeadlineExceeded) {
 			err = fmt.Errorf("%w; %w", err, errHung)
 		}
-		return nil, fmt.Errorf("consume queue %q: %w", c.sub.Queue, err)
+		return nil, fmt.Errorf("consume queue %q: %w", c.full.queue, err)
 	}
 	c.session.Store(s)
 	return s, nil
 }
 
 func (s *session) open(conn *connection) (err error) {
-	if err := conn.declare(s.sub.Topology); err != nil {
+	if err := s.declare(conn); err != nil {
 		return err
 	}
 	if s.ch, err = conn.openChannel(); err != nil {
@@ -64,7 +64,7 @@ func (s *session) open(conn *connection) (err error) {
 	s.bus.spawn(func() { _ = s.ch.reason(); s.gone() })
 	s.suspects = s.queue.Quarantine != "" && !s.queue.Ordered && s.countSuspects() > 0
 	if err = s.ch.Qos(s.sub.Prefetch, 0, false); err == nil {
-		s.incoming, err = s.ch.Consume(s.sub.Queue, consumerTag, false, false, false, false, nil)
+		s.incoming, err = s.ch.Consume(s.full.queue, consumerTag, false, false, false, false, nil)
 	}
 	context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
 	return err

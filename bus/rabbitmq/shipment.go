@@ -2,7 +2,9 @@ package rabbitmq
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -30,7 +32,24 @@ const (
 	nacked
 )
 
-func newShipment(msgs []bus.Message) shipment { return shipment{msgs, make([]parcel, len(msgs))} }
+// newShipment takes messages with logical names, and leaves them as they are.
+func (b *Bus) newShipment(msgs []bus.Message) shipment {
+	if b.settings.Prefix != "" {
+		msgs = slices.Clone(msgs)
+		for i := range msgs {
+			b.address(&msgs[i])
+		}
+	}
+	return shipment{msgs, make([]parcel, len(msgs))}
+}
+
+// address gives m the exchange and key that it has on the wire.
+func (b *Bus) address(m *bus.Message) {
+	b.names.Qualify(m)
+	if m.Exchange == "" {
+		m.Exchange = b.names.Direct()
+	}
+}
 
 // collect waits for the broker's answer to one message, if that is under way.
 func (s shipment) collect(ctx context.Context, ch *confirmChannel, i int) error {
@@ -72,6 +91,8 @@ func (s shipment) result(cause error) error {
 		}
 	}
 	switch {
+	case errors.Is(cause, bus.ErrRefused):
+		return cause
 	case objection(cause) != nil:
 		return fmt.Errorf("%w: %w", bus.ErrRefused, cause)
 	case cause != nil && count[notSent] == len(s.parcels):

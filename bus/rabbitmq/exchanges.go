@@ -1,0 +1,95 @@
+package rabbitmq
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// knownExchanges are those that one connection has seen on the broker.
+type knownExchanges struct {
+	mu      sync.RWMutex
+	names   map[string]bool
+	looking singleflight.Group
+}
+
+func (k *knownExchanges) has(name string) bool {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	return k.names[name]
+}
+
+func (k *knownExchanges) add(name string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.names == nil {
+		k.names = map[string]bool{}
+	}
+	k.names[name] = true
+}
+
+func (k *knownExchanges) forget() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.names = nil
+}
+
+// checkExchange fails with [bus.ErrRefused] if the exchange is missing. A
+// message sent there would close a channel that others share.
+func (b *Bus) checkExchange(ctx context.Context, conn *connection, name string) error {
+	if name == "" || conn.exchanges.has(name) {
+		return nil
+	}
+	if err := conn.admit(ctx); err != nil {
+		return err
+	}
+	select {
+	case found := <-conn.exchanges.looking.DoChan(name, func() (any, error) { return nil, b.lookFor(conn, name) }):
+		return found.Err
+	case <-ctx.Done():
+		return fmt.Errorf("look for exchange %q: %w", name, ctx.Err())
+	}
+}
+
+func (b *Bus) lookFor(conn *connection, name string) error {
+	d := declarer{conn: conn}
+	defer d.close()
+	err := d.findExchange(name)
+	if objection(err) != nil && b.keepsExchange(name) && b.restore(conn) == nil {
+		err = d.findExchange(name)
+	}
+	switch o := objection(err); {
+	case err == nil || o != nil && o.Code == amqp.AccessRefused:
+		// Some brokers let a user publish to an exchange, but not ask about it.
+		conn.exchanges.add(name)
+		return nil
+	case o != nil:
+		return fmt.Errorf("%w: there is no exchange %q; declare it first", bus.ErrRefused, name)
+	}
+	return err
+}
+
+// keepsExchange reports whether restore would declare the exchange.
+func (b *Bus) keepsExchange(name string) bool {
+	_, declared := exchangesOf(b.duties())[name]
+	return declared || slices.ContainsFunc(b.ownExchanges(), func(e bus.Exchange) bool { return e.Name == name })
+}
+
+// clearToSend waits until a message for the exchange may be written. It is no
+// error if the connection is lost meanwhile: writing then fails, and the sender starts over.
+func (b *Bus) clearToSend(ctx context.Context, conn *connection, exchange string) error {
+	err := b.checkExchange(ctx, conn, exchange)
+	if err == nil || conn.gone() {
+		err = conn.admit(ctx)
+	}
+	if err != nil {
+		return unsent(err)
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package testbus
+
+import (
+	"slices"
+	"time"
+)
+
+// renewLease gives a temporary queue with no consumer its full time, as
+// declaring it does on RabbitMQ. With a consumer it has no end.
+func (q *queue) renewLease() {
+	if q.lease != nil {
+		q.lease.Stop()
+		q.lease = nil
+	}
+	if q.expiry == 0 || len(q.running) > 0 {
+		return
+	}
+	var lease *time.Timer
+	lease = time.AfterFunc(q.expiry, func() {
+		q.broker.mu.Lock()
+		defer q.broker.mu.Unlock()
+		if q.lease == lease {
+			q.remove()
+		}
+	})
+	q.lease = lease
+}
+
+// remove deletes the queue, with its messages and bindings.
+func (q *queue) remove() {
+	br := q.broker
+	delete(br.queues, q.name)
+	for _, e := range br.exchanges {
+		e.bindings = slices.DeleteFunc(e.bindings, func(b binding) bool { return b.queue == q })
+	}
+	if q.timer != nil {
+		q.timer.Stop()
+	}
+	q.ready, q.timer, q.expiry, q.delay = nil, nil, 0, 0
+	q.renewLease()
+	br.wake()
+}
+
+// dropPrivate deletes the topology's private queues that have no other consumer.
+func (c *consumer) dropPrivate() {
+	for _, declared := range c.topology.Queues {
+		if q, ok := c.bus.broker.queues[declared.Name]; ok && declared.Private && len(q.running) == 0 {
+			q.remove()
+		}
+	}
+}
