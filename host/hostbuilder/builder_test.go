@@ -118,12 +118,19 @@ func TestConnectLeavesAGivenBusOpen(t *testing.T) {
 	}
 }
 
-func TestStartTimeoutEndsTheWaitForASilentBroker(t *testing.T) {
+// silentBroker returns an address that takes connections and never answers.
+func silentBroker(t *testing.T) string {
+	t.Helper()
 	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = silent.Close() })
+	return silent.Addr().String()
+}
+
+func TestStartTimeoutEndsTheWaitForASilentBroker(t *testing.T) {
+	silent := silentBroker(t)
 	t.Setenv("NIJN_PASWORD", "s3cret")
 
 	for name, end := range map[string]func(*Builder) error{
@@ -132,12 +139,12 @@ func TestStartTimeoutEndsTheWaitForASilentBroker(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var log bytes.Buffer
-			err := end(New().WithURL("amqp://u:s3cret@" + silent.Addr().String()).
+			err := end(New().WithURL("amqp://u:s3cret@" + silent).
 				WithStartTimeout(100 * time.Millisecond).WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
 			if !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("error = %v, want DeadlineExceeded", err)
 			}
-			wantText(t, fmt.Sprint(err, &log), silent.Addr().String(), "NIJN_PASWORD", "NIJN_PASSWORD")
+			wantText(t, fmt.Sprint(err, &log), silent, "NIJN_PASWORD", "NIJN_PASSWORD")
 		})
 	}
 }

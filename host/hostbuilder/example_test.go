@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/fx"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
@@ -52,4 +53,23 @@ func ExampleBuilder_CreateHost() {
 	//   WithQueueKind: there is no such kind
 	//     have: "lazy"
 	//     fix:  write one of: quorum, classic
+}
+
+func ExampleBuilder_WithConfigFile() {
+	memory := testbus.New()
+	h, err := hostbuilder.New().
+		AddListeners(listener.Of[Greeter]()).
+		RegisterDependencies(fx.Supply(Greeting("Hello"))).
+		WithConfigFile("testdata/nijn.yaml"). // binds the queue audit-trail to the exchange audit
+		WithBus(memory).                      // the file's address and prefix give way to this bus
+		Start()
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = memory.Publish(context.Background(), bus.Message{Exchange: "audit", Body: []byte("{}")})
+	fmt.Println(memory.Queue("audit-trail").Len(), err)
+	if err := h.Close(); err != nil {
+		log.Fatal(err)
+	}
+	// Output: 1 <nil>
 }

@@ -24,7 +24,7 @@ const quoteFix = "put the value in single quotes"
 // document returns the file's one document, or nil if it has none that is fit to read.
 func (r *reader) document(text []byte) *yaml.Node {
 	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(text))); ; {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
@@ -56,12 +56,14 @@ func (r *reader) syntax(err error) {
 		r.add(0, invalid+": a value starts with *, and no anchor has its name", quoteFix)
 		return
 	}
-	line, _ := strconv.Atoi(match[1])
-	fix := "look at this line and the next: indent with spaces, put a blank after each colon, and quote a value that starts with a sign or holds a colon"
-	if strings.Contains(match[2], "UTF-") || strings.Contains(match[2], "control characters") {
-		fix = "save it as UTF-8"
+	cause := invalid + ": " + match[2]
+	if strings.Contains(cause, "UTF-") || strings.Contains(cause, "Unicode character") || strings.Contains(cause, "control characters") {
+		r.add(0, cause, "save it as UTF-8, with no control characters")
+		return
 	}
-	r.add(line, invalid+": "+match[2], fix)
+	line, _ := strconv.Atoi(match[1]) // the parser leaves out the first line's number
+	r.add(max(line, 1), cause, "from this line on, check that indents are spaces, that a plain blank follows each colon, "+
+		"that comments start with #, and that a value with a colon or a leading sign is in quotes")
 }
 
 type size struct{ values, text int }

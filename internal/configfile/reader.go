@@ -126,6 +126,10 @@ func (e entry) items() []entry {
 	return items
 }
 
+// An indented line with no blank after its colon continues the value above it,
+// which a later mistake might quote.
+var swallowedKey = regexp.MustCompile(`(?i)\s[\w-]*(password|url)[:=]`)
+
 // text returns a single value as it was typed. It is not ok if there is none.
 func (r *reader) text(e entry) (text string, ok bool) {
 	switch v := e.value; {
@@ -133,6 +137,8 @@ func (r *reader) text(e entry) (text string, ok bool) {
 		r.add(e.line, e.key+" takes one value, not a list or a mapping", "write one value; if it starts with [ or {, "+quoteFix)
 	case v.Style&yaml.TaggedStyle != 0 && v.Tag != "!!str":
 		r.add(e.line, e.key+" starts with !, which YAML takes for a tag", quoteFix)
+	case v.Style == 0 && swallowedKey.MatchString(v.Value):
+		r.add(e.line, e.key+" runs on into what looks like another key", "put a blank after that key's colon, and line it up; or "+quoteFix)
 	case !isNull(v):
 		return v.Value, true
 	}
