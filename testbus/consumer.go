@@ -63,6 +63,7 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 func (c *consumer) lend(e entry) {
 	l := &loan{entry: e, consumer: c}
 	l.delivery.Message, l.delivery.Receipt = c.bus.read(e.message), l
+	l.delivery.Redelivered = e.returned
 	c.queue.unsettled[l] = struct{}{}
 	c.lent++
 	c.deliveries <- &l.delivery
@@ -126,6 +127,7 @@ func (c *consumer) giveBack() {
 	var returned []entry
 	for l := range q.unsettled {
 		if l.consumer == c {
+			l.entry.returned = true
 			returned = append(returned, l.entry)
 			l.end()
 		}

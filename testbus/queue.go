@@ -33,8 +33,9 @@ type queue struct {
 
 // entry is a message's place in one queue.
 type entry struct {
-	message *bus.Message
-	serial  uint64
+	message  *bus.Message
+	serial   uint64
+	returned bool // a consumer has given it back
 	// ends is when it expires or, in a delay queue, moves on. Zero is never.
 	ends time.Time
 }

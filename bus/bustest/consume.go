@@ -83,6 +83,17 @@ var consumePromises = []promise{
 		equal(r, "Health is nil", c.Health() == nil, false)
 		r.holds(q, "1", "2", "3")
 	}},
+	{"Redelivered", "Redelivered says that a consumer has had the message before, and did not settle it", func(r *rig) {
+		for _, q := range []bus.Queue{classic("classic"), quorum("quorum")} {
+			r.declare(q)
+			r.publish(to(q, "1")...)
+			for _, want := range []bool{false, true} {
+				c := r.consume(q)
+				equal(r, "Redelivered", r.next(c).Redelivered, want)
+				r.close(c)
+			}
+		}
+	}},
 	{"SettleAfterClose", "settling a delivery after Close does nothing", func(r *rig) {
 		q, other := classic("q"), classic("other")
 		c := r.consume(q, other)
@@ -128,6 +139,7 @@ var consumePromises = []promise{
 			d := r.next(c)
 			equal(r, "Key", d.Key(), d.ID)
 			equal(r, "Lethal", d.Lethal, false)
+			equal(r, "Redelivered", d.Redelivered, true)
 			got = append(got, d.ID)
 			d.Ack()
 		}

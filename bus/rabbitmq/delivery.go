@@ -20,7 +20,7 @@ type delivery struct {
 
 func (s *session) newDelivery(from *amqp.Delivery) *delivery {
 	d := &delivery{session: s, tag: from.DeliveryTag}
-	d.Message, d.Receipt = fromDelivery(from), d
+	d.Message, d.Redelivered, d.Receipt = fromDelivery(from), from.Redelivered, d
 	s.bus.names.Localize(&d.Message)
 	return d
 }

@@ -138,6 +138,7 @@ func (s *session) offerSuspect() bool {
 	}
 
 	d := s.newDelivery(&got)
+	d.Redelivered = true // or it would not be in quarantine
 	returns, _ := d.Headers.Int(headerReturns)
 	returns = min(max(returns, 1), lethalAfter)
 	delete(d.Headers, headerReturns)
