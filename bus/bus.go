@@ -91,8 +91,8 @@ type Route struct {
 
 	Name     string // to send it under
 	Queue    string
-	Exchange string // for an event
-	Topic    string // for an event
+	Exchange string
+	Topic    string // the key on that exchange
 	Timeout  time.Duration
 }
 

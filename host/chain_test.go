@@ -85,7 +85,7 @@ func TestCommandChains(t *testing.T) {
 	}{
 		"the last result":        {nil, 3, "draft! <nil>"},
 		"a stop with a result":   {script{"2": fmt.Errorf("wrapped: %w", listener.Stop("cached"))}, 2, "draft <nil>"},
-		"a stop with none":       {script{"1": listener.Stop("closed")}, 1, " the command ended with no result: closed"},
+		"a stop with none":       {script{"1": listener.Stop("closed")}, 1, " the command ended with no result: host_test.earlySteps.Check stopped it: closed"},
 		"a failure":              {script{"2": errBroken}, 2, " it is broken"},
 		"a failure that goes on": {script{"1": errBroken}, 3, " it is broken"},
 	} {

@@ -43,7 +43,7 @@ func (j *job) isStored() bool { return j.delivery.Headers[bus.HeaderWaitsUntil] 
 // answer sends the result or the error, and reports whether a caller was still waiting for it.
 func (q *queue) answer(j *job) (heard bool) {
 	if j.result == nil && len(j.failures) == 0 && j.last().needsResult {
-		j.fail(j.last(), fmt.Errorf("the command ended with no result: %s", cmp.Or(j.stopReason, "middleware passed over its handler")))
+		j.fail(nil, fmt.Errorf("the command ended with no result: %s", cmp.Or(j.stopReason, "middleware passed over its handler")))
 	}
 	q.logFailures(j, slog.LevelWarn, "command failed")
 	err := j.ctx.Err()

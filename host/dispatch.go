@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/contract"
 )
 
 // process runs the handlers that take the message and that the job has not run yet.
 func (q *queue) process(j *job) {
-	m := &j.delivery.Message
 	switch {
 	case j.delivery.Lethal:
 		j.fail(nil, errLethal)
@@ -22,7 +20,7 @@ func (q *queue) process(j *job) {
 		return
 	}
 
-	takes := q.filter(m)
+	takes := q.filter(j)
 	for _, h := range j.candidates {
 		switch {
 		case !takes.handler(h) || j.isDoneWith(h):
@@ -60,7 +58,9 @@ func (q *queue) candidates(name string) []*handler {
 // index sorts the handlers by what they take, once.
 func (q *queue) index(handlers []*handler) {
 	for _, h := range handlers {
-		q.exchanges[h.Exchange] = true
+		for _, b := range h.Bindings {
+			q.exchanges[b.Exchange] = true
+		}
 		if h.Raw {
 			q.raw = append(q.raw, h)
 			for name := range q.byName {
@@ -86,22 +86,24 @@ type filter struct {
 	key, exchange       string
 }
 
-func (q *queue) filter(m *bus.Message) filter {
+func (q *queue) filter(j *job) filter {
 	if q.Carries != contract.Event {
-		return filter{anyKey: true, anyExchange: true}
+		return filter{anyKey: true}
 	}
+	m := &j.delivery.Message
 	f := filter{key: m.Key(), exchange: m.Origin()}
-	// It may have been sent straight to the queue, or come by a binding that no marker made.
-	f.anyKey, f.anyExchange = f.exchange == "" && f.key == q.Name, !q.exchanges[f.exchange]
+	// It may have come by a binding that no marker made.
+	f.anyExchange = !q.exchanges[f.exchange]
+	// One that was sent straight to the queue is meant for it, whatever its key.
+	if f.exchange == "" && m.RoutingKey == q.Name {
+		f.anyKey = f.key == q.Name || !slices.ContainsFunc(j.candidates, f.handler)
+	}
 	return f
 }
 
 func (f filter) handler(h *handler) bool {
-	if !f.anyExchange && f.exchange != h.Exchange {
-		return false
-	}
-	for _, p := range h.patterns {
-		if p.Match(f.key) {
+	for i, p := range h.patterns {
+		if (f.anyExchange || f.exchange == h.Bindings[i].Exchange) && p.Match(f.key) {
 			return true
 		}
 	}

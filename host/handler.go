@@ -35,8 +35,8 @@ func newHandler(route *routes.Handler, f factory) *handler {
 		t, _ := contract.Inspect(route.Message)
 		h.needsResult = t.Result != reflect.TypeFor[struct{}]()
 	}
-	for _, p := range route.Patterns {
-		h.patterns = append(h.patterns, topic.Compile(p))
+	for _, b := range route.Bindings {
+		h.patterns = append(h.patterns, topic.Compile(b.Pattern))
 	}
 	return h
 }
@@ -106,7 +106,7 @@ func (q *queue) call(ctx context.Context, j *job, h *handler, msg reflect.Value)
 			if h.Step > 0 {
 				j.chain = chainStopped
 			}
-			j.stopReason = string(reason)
+			j.stopReason = h.Name + " stopped it: " + string(reason)
 		}
 	}
 	if h.ReturnsResult {

@@ -26,7 +26,7 @@ type selfAware struct {
 
 func (b selfAware) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
 	caller, h := delivery.From(ctx), b.host
-	if caller == nil || caller.Host != h.handling || !request.Transient {
+	if caller == nil || caller.Host != h.handling || !request.Transient || request.Exchange != "" {
 		return b.Bus.Call(ctx, request)
 	}
 	queues := *h.listening.Load()

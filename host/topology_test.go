@@ -72,3 +72,19 @@ func TestAnUnacknowledgedQueueRunsAMessageAtMostOnce(t *testing.T) {
 		s.expect("single:next")
 	})
 }
+
+func TestOtherWaysToAQueue(t *testing.T) {
+	hosttest.OnEachBus(t, func(t *testing.T, e *hosttest.Env) {
+		s := newSpy(t, nil)
+		p := e.Start(serve[single](s).AddListeners(listener.Of[housekeeper]()).DeclareExchange("work", bus.Direct).
+			DeclareQueue("chores", hostbuilder.Queue{Bindings: []bus.Binding{{Exchange: "work", Pattern: "home"}}})).Publisher()
+
+		hosttest.Must(t, p.With(publisher.Queue("single"), publisher.Topic("unbound")).Publish(t.Context(), noted{Text: "a"}))
+		s.expect("single:a")
+
+		viaWork := p.With(publisher.Exchange("work"))
+		hosttest.Must(t, viaWork.With(publisher.Topic("home")).Publish(t.Context(), chore{Text: "b"}))
+		s.expect("chore:b")
+		hosttest.Mentions(t, viaWork.Publish(t.Context(), chore{}), "no queue takes", `key "chores" on exchange "work"`)
+	})
+}

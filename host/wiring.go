@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -47,7 +48,9 @@ func New(c Config) (*MicroserviceHost, error) {
 	mistakes.Add(missingDependencies(h.service, options)...)
 	err := mistakes.Err()
 	if err == nil {
-		err = fmt.Errorf("nijn: build the service: %w", dig.RootCause(h.app.Err()))
+		if err = dig.RootCause(h.app.Err()); !errors.As(err, new(mistake.List)) {
+			err = fmt.Errorf("nijn: build the service: %w", err)
+		}
 	}
 	if h.bus != nil {
 		_ = h.closeBus() // it has not been used
@@ -98,7 +101,7 @@ func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
 		c := &h.config
 		if in.Replies == nil && c.RedisURL.Reveal() != "" {
 			return nil, nil, mistake.List{{
-				Where: "NIJN_REDIS_URL", Cause: "it is set, but the service has no Redis module",
+				Where: "the Redis URL (NIJN_REDIS_URL)", Cause: "it is set, but the service has no Redis module",
 				Fix: "add RegisterDependencies(redisreply.Module()), or unset it",
 			}}
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/exceptions"
 )
 
 // Why a Publish or Send can fail, other than with a handler's own error. Match
@@ -22,6 +23,10 @@ var (
 	// ErrPending says that a command tagged expires:"never" has no reply yet, but is stored and will run.
 	ErrPending = bus.ErrPending
 )
+
+// A handler that passes on a timeout gives its caller one. The other errors
+// stay behind, or that caller would take them to be about its own message.
+func init() { exceptions.RegisterValue("nijn.Timeout", ErrTimeout) }
 
 type timeout struct{}
 

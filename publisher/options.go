@@ -27,7 +27,8 @@ func Topic(key string) Option {
 	}
 }
 
-// Exchange publishes events to this exchange, which has to exist.
+// Exchange sends through this exchange, which has to exist. The key of a task
+// or command is then its [Topic] option, or else its queue's name.
 func Exchange(name string) Option {
 	return func(p *Publisher) {
 		if name == "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -35,18 +36,18 @@ func (p *Publisher) Publish(ctx context.Context, msgs ...Message) error {
 		defer cancel()
 	}
 	if len(p.middleware) > 0 {
-		return through(ctx, p.middleware, out, func(ctx context.Context) error { return p.store(ctx, out) })
+		return through(ctx, p.middleware, out, func(ctx context.Context) error { return p.store(ctx, msgs, out) })
 	}
-	return p.store(ctx, out)
+	return p.store(ctx, msgs, out)
 }
 
-func (p *Publisher) store(ctx context.Context, out []bus.Message) error {
+func (p *Publisher) store(ctx context.Context, msgs []Message, out []bus.Message) error {
 	err := p.bus.Publish(ctx, out...)
 	if err == nil {
 		return nil
 	}
 	if unrouted, ok := errors.AsType[*bus.UnroutedError](err); ok {
-		return p.reportUnrouted(ctx, out, unrouted.Indexes)
+		return p.reportUnrouted(ctx, msgs, out, unrouted.Indexes)
 	}
 	if len(out) > 1 {
 		return fmt.Errorf("publish %s and %d more: %w", out[0].Name, len(out)-1, fromBus(err))
@@ -59,13 +60,10 @@ func (p *Publisher) address(out *bus.Message, msg Message, now time.Time) error 
 	if err != nil {
 		return err
 	}
-	queue := cmp.Or(p.queue, t.Queue)
 	if t.Kind == contract.Task {
-		if out.RoutingKey = queue; queue == "" {
-			return errors.New("it has no queue; tag its DomainTask with queue:\"…\", or use publisher.Queue")
-		}
-		return nil
+		return p.addressWork(out, t)
 	}
+	queue := cmp.Or(p.queue, t.Queue)
 	key := p.topic
 	if key == "" {
 		key = t.Key(msg)
@@ -91,14 +89,25 @@ func (p *Publisher) address(out *bus.Message, msg Message, now time.Time) error 
 	return nil
 }
 
-// reportUnrouted fails for a message that was meant for one queue, and logs the others.
-func (p *Publisher) reportUnrouted(ctx context.Context, sent []bus.Message, unrouted []int) error {
+// addressWork addresses a task or command: to its queue, or through an exchange that was asked for.
+func (p *Publisher) addressWork(out *bus.Message, t *contract.Type) error {
+	out.RoutingKey = cmp.Or(p.queue, t.Queue)
+	if exchange := cmp.Or(p.exchange, t.Exchange); exchange != "" && p.queue == "" {
+		out.Exchange, out.RoutingKey = exchange, cmp.Or(p.topic, t.Topic, t.Queue)
+	} else if out.RoutingKey == "" {
+		return errors.New("it has no queue; tag its embed with queue:\"…\", or use publisher.Queue")
+	}
+	return nil
+}
+
+// reportUnrouted logs the events that nobody subscribes to, and fails for any other message.
+func (p *Publisher) reportUnrouted(ctx context.Context, msgs []Message, sent []bus.Message, unrouted []int) error {
 	var err error
 	for _, i := range unrouted {
 		m := &sent[i]
-		if m.Exchange == "" {
+		if t, _ := contract.For(reflect.TypeOf(msgs[i])); m.Exchange == "" || t.Kind == contract.Task {
 			if err == nil {
-				err = fmt.Errorf("publish %s: %w", m.Name, missingQueue(m.RoutingKey))
+				err = fmt.Errorf("publish %s: %w", m.Name, p.noRoute(m))
 			}
 		} else if _, logged := p.unheard.LoadOrStore(m.Name, true); !logged {
 			p.log.WarnContext(ctx, "no queue is bound to this event's topic, so it was dropped; later ones of this name are not logged",
@@ -108,6 +117,13 @@ func (p *Publisher) reportUnrouted(ctx context.Context, sent []bus.Message, unro
 	return err
 }
 
-func missingQueue(name string) error {
-	return fmt.Errorf("%w: queue %q does not exist; check the name, and start the service that declares it", ErrNoRoute, name)
+func (p *Publisher) noRoute(m *bus.Message) error {
+	if m.Exchange != "" {
+		return fmt.Errorf("%w: none is bound to key %q on exchange %q; declare a binding", ErrNoRoute, m.RoutingKey, m.Exchange)
+	}
+	fault := "does not exist"
+	if p.settings.Prefix != "" {
+		fault += fmt.Sprintf(" under the prefix %q, or was not declared by nijn", p.settings.Prefix)
+	}
+	return fmt.Errorf("%w: queue %q %s; check the name, and start the service that declares it", ErrNoRoute, m.RoutingKey, fault)
 }

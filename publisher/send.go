@@ -41,11 +41,11 @@ type request struct {
 func (p *Publisher) prepare(ctx context.Context, r *request, command any) error {
 	now := time.Now()
 	t, err := p.encode(&r.Message, command, now)
+	if err == nil {
+		err = p.addressWork(&r.Message, t)
+	}
 	if err != nil {
 		return fmt.Errorf("send %T: %w", command, err)
-	}
-	if r.RoutingKey = cmp.Or(p.queue, t.Queue); r.RoutingKey == "" {
-		return fmt.Errorf("send %T: it has no queue; tag its DomainCommand with queue:\"…\", or use publisher.Queue", command)
 	}
 
 	left := cmp.Or(p.timeout, t.Timeout, longestWait)
@@ -104,7 +104,7 @@ func call[R any](ctx context.Context, p *Publisher, m *bus.Message, deadline tim
 	case err == nil:
 		return Result[R](p, reply)
 	case errors.Is(err, ErrNoRoute):
-		err = fmt.Errorf("send %s: %w", m.Name, missingQueue(m.RoutingKey))
+		err = fmt.Errorf("send %s: %w", m.Name, p.noRoute(m))
 	default:
 		err = &unanswered{m.CorrelationID, fmt.Errorf("send %s to queue %q, with %v to reply to call %s: %w",
 			m.Name, m.RoutingKey, deadline.Sub(m.Timestamp).Round(time.Millisecond), m.CorrelationID, fromBus(err))}

@@ -70,7 +70,7 @@ func (b *Builder) hostOnly() mistake.List {
 		if _, ok := layer[settings.RedisURL]; ok {
 			found.Add(mistake.Mistake{
 				Where: "WithRedisURL", Cause: noRedis,
-				Fix: "end with Start, add redisreply.Module() and use the host's Publisher; or drop this call",
+				Fix: "end with Start, add redisreply.Module() and use the host's Publisher; or drop this call, and wrap the bus with redisreply.New",
 			})
 		}
 	}

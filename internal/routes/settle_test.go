@@ -91,7 +91,7 @@ func TestStoredCommandMakesItsQueueQuorum(t *testing.T) {
 func TestTemporaryQueue(t *testing.T) {
 	q := describe(t, routes.Options{Declared: set("q", "durable=false")}, listener.Of[plain]()).Queues[0]
 	equal(t, "queues", q.Topology.Queues, []bus.Queue{
-		{Name: "q", Kind: bus.Classic, Temporary: true, Bindings: bound("nijn", "order.placed")}, {Name: "q.error", Kind: bus.Quorum},
+		{Name: "q", Kind: bus.Classic, Temporary: true, Quarantine: "q.quarantine", Bindings: bound("nijn", "order.placed")}, {Name: "q.error", Kind: bus.Quorum}, {Name: "q.quarantine", Kind: bus.Quorum},
 	})
 	equal(t, "retries", []any{q.InPlace, len(q.Retry)}, []any{true, 3})
 	equal(t, "ordered is in place", describe(t, routes.Options{Declared: set("q", "ordered=true")}, listener.Of[plain]()).Queues[0].InPlace, true)

@@ -24,8 +24,8 @@ func (d *draft) topology(declared *declarations) bus.Topology {
 	if !d.NoAck {
 		side = append(side, bus.Queue{Name: d.ErrorQueue(), Kind: bus.Quorum})
 	}
-	// Any other side queue of a temporary queue would outlive it, with messages stranded inside.
-	if !d.NoAck && !main.Temporary {
+	// A private queue ends with its process, so no message of its can kill a second one.
+	if !d.NoAck && !main.Private {
 		main.Quarantine = d.Name + ".quarantine"
 		side = append(side, bus.Queue{Name: main.Quarantine, Kind: bus.Quorum})
 	}
