@@ -80,8 +80,16 @@ type Settings struct {
 	// TemporaryExpiry is how long a temporary queue outlives its last consumer. The default is 60 s.
 	TemporaryExpiry time.Duration
 
+	// Codec, if set, writes and reads bodies in place of plain JSON. A driver only carries it.
+	Codec Codec
 	// Routes are for publishers. A driver only carries them.
 	Routes []Route
+}
+
+// Codec turns values into bodies and back.
+type Codec interface {
+	Marshal(v any) ([]byte, error)
+	Unmarshal(body []byte, v any) error
 }
 
 // Route sends one type of message somewhere other than its tags say. Empty fields change nothing.

@@ -6,6 +6,11 @@ import (
 )
 
 // Subscription says what to consume.
+//
+// A stream has one reader at a time, and the others stand by in good health.
+// The reader goes on behind the last message that it, or the one before it,
+// settled with all earlier ones; the very first begins at the oldest. After a
+// crash, what was settled since the place was last saved comes again.
 type Subscription struct {
 	// Queue names a queue in Topology.
 	Queue string
@@ -16,6 +21,16 @@ type Subscription struct {
 	// Prefetch is the most deliveries that are unsettled at once.
 	// Zero leaves it to the driver, which picks no fewer than Workers.
 	Prefetch int
+
+	// From, if set, makes a stream's reader begin no later than the first
+	// message of that [Message.Time], wherever the saved place is. Earlier ones
+	// may come too. A standby that takes over from a reader with the same From
+	// goes on from the saved place, and so does a reader that has reconnected.
+	From time.Time
+	// HistoryOnly reads a stream, from From or the oldest message up to the end
+	// that it has now, and then closes Deliveries. It waits for no other
+	// reader, and neither reads nor saves a place.
+	HistoryOnly bool
 }
 
 // Consumer is one reader of one queue. Consumers of the same queue compete.
@@ -33,8 +48,21 @@ type Consumer interface {
 	// Closing twice is harmless.
 	Close(ctx context.Context) error
 
+	// History says how far a stream's reader is with what was stored before it began.
+	History() History
+
 	// Health is nil only while the consumer is attached to its queue.
 	Health() error
+}
+
+// History is a stream reader's progress. It is zero for a standby and for other kinds of queue.
+type History struct {
+	// Left is about how many of those messages are not yet settled. It is above
+	// zero from when Consume returns until they all are.
+	Left int64
+	// Begins is the time of the oldest message that is kept, if the reader has
+	// found that it was to begin earlier: at From, or at a place that is gone.
+	Begins time.Time
 }
 
 // Delivery is a message on loan from a queue. Until it is settled, by one call
@@ -46,6 +74,8 @@ type Delivery struct {
 	Lethal bool
 	// Redelivered says that a consumer has had it before, and did not settle it.
 	Redelivered bool
+	// Replayed says that it was in the stream before this reader began.
+	Replayed bool
 	Receipt
 }
 

@@ -11,6 +11,7 @@ const (
 	HeaderQueue       = "nijn-queue"       // the queue on which it failed
 	HeaderAttempts    = "nijn-attempts"    // how often it has failed there
 	HeaderHandled     = "nijn-handled"     // the handlers that need not run again, with commas
+	HeaderReplayed    = "nijn-replayed"    // it first came from a stream's history
 	HeaderError       = "nijn-error"       // why it was parked
 	HeaderParkedAt    = "nijn-parked-at"   // when it was parked, in Unix nanoseconds
 

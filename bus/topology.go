@@ -19,10 +19,12 @@ func (t Topology) Queue(name string) (Queue, bool) {
 	return Queue{}, false
 }
 
-// Exchange routes messages to the queues that are bound to it. It is durable.
+// Exchange routes messages to the queues that are bound to it.
 type Exchange struct {
 	Name string
 	Kind ExchangeKind
+	// Transient lets the broker forget it when it restarts, as some other frameworks do.
+	Transient bool
 }
 
 // ExchangeKind says how an exchange compares a routing key with a binding.
@@ -46,6 +48,22 @@ type Queue struct {
 	// a whole number of milliseconds, and then goes to the queue Target.
 	Delay  time.Duration
 	Target string
+
+	// Commands says that the queue takes commands and nothing else. It is for
+	// wrappers round a bus; a driver ignores it.
+	Commands bool
+	// AutoDelete makes a classic queue that is not durable and goes with its
+	// last consumer, as some other frameworks declare them.
+	AutoDelete bool
+	// Existing says that someone else declares the queue. Declaring it only
+	// checks that it is there, and fails with [ErrNoRoute] if not.
+	Existing bool
+
+	// Retention bounds what a stream keeps.
+	Retention Retention
+	// Position names another queue of the topology, an ordered quorum one, in
+	// which a stream's readers take turns and keep their place.
+	Position string
 
 	// Temporary makes a classic queue that goes, with its messages, once it has
 	// had no consumer for Settings.TemporaryExpiry.
@@ -71,7 +89,16 @@ type QueueKind string
 const (
 	Quorum  QueueKind = "quorum"
 	Classic QueueKind = "classic"
+	// Stream keeps its messages after they are read. See [Subscription].
+	Stream QueueKind = "stream"
 )
+
+// Retention says when a stream may forget its oldest messages: once they are
+// MaxAge old, in whole seconds, or once it holds more than MaxBytes.
+type Retention struct {
+	MaxAge   time.Duration
+	MaxBytes int64
+}
 
 // Binding subscribes a queue to the keys that match Pattern on an exchange.
 type Binding struct {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
-	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/routes"
@@ -24,13 +23,14 @@ import (
 // handler is a listener's method, ready to be called.
 type handler struct {
 	*routes.Handler
+	codec       bus.Codec
 	factory     factory
 	patterns    []topic.Pattern
 	needsResult bool // its command's result is more than struct{}
 }
 
-func newHandler(route *routes.Handler, f factory) *handler {
-	h := &handler{Handler: route, factory: f}
+func newHandler(route *routes.Handler, f factory, c bus.Codec) *handler {
+	h := &handler{Handler: route, factory: f, codec: c}
 	if route.Kind == contract.Command {
 		t, _ := contract.Inspect(route.Message)
 		h.needsResult = t.Result != reflect.TypeFor[struct{}]()
@@ -114,7 +114,7 @@ func (q *queue) call(ctx context.Context, j *job, h *handler, msg reflect.Value)
 		if h.Step > 0 {
 			j.ctx.Previous = result
 		}
-		if j.result, err = codec.Marshal(result); err != nil {
+		if j.result, err = h.codec.Marshal(result); err != nil {
 			return fmt.Errorf("the command ran, but its result cannot be encoded: %w", err)
 		}
 	}
@@ -133,7 +133,7 @@ func (h *handler) decode(m *bus.Message) (reflect.Value, error) {
 		return reflect.Value{}, errors.New("it is null") // JSON would read it as a message of zeros
 	}
 	msg := reflect.New(h.Message)
-	return msg, codec.Unmarshal(m.Body, msg.Interface())
+	return msg, h.codec.Unmarshal(m.Body, msg.Interface())
 }
 
 func (h *handler) instance(j *job) (reflect.Value, error) {

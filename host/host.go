@@ -52,6 +52,11 @@ type Config struct {
 	HandlerMiddleware []listener.Middleware
 	PublishMiddleware []publisher.Middleware
 
+	// AuditLog, if its Name is set, is the stream that records every event on the exchange.
+	AuditLog bus.Queue
+	// Replay, if set, is what each event queue's handlers get from the audit log before they join their queue.
+	Replay *Replay
+
 	// Mistakes are reported together with the host's own.
 	Mistakes mistake.List
 }

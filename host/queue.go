@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/routes"
 )
@@ -57,7 +58,7 @@ func (h *MicroserviceHost) attach(ctx context.Context, route *routes.Queue) (*qu
 	}
 	handlers := make([]*handler, len(route.Handlers))
 	for i, r := range route.Handlers {
-		handlers[i] = newHandler(r, h.factories[r.Listener])
+		handlers[i] = newHandler(r, h.factories[r.Listener], codec.Of(h.bus.Settings()))
 	}
 	q.index(handlers)
 	return q, nil

@@ -75,7 +75,7 @@ func (p *Publisher) encode(out *bus.Message, msg any, now time.Time) (*contract.
 		return nil, err
 	}
 	t = p.router.apply(t)
-	if out.Body, err = codec.Marshal(msg); err != nil {
+	if out.Body, err = codec.Of(p.settings).Marshal(msg); err != nil {
 		return nil, fmt.Errorf("encode the body: %w", err)
 	}
 	out.Name, out.ID, out.ContentType, out.Timestamp = t.Names[0], uuid.NewString(), codec.ContentType, now

@@ -119,7 +119,7 @@ func Result[R any](p *Publisher, reply bus.Message) (R, error) {
 	if reply.Name == exceptions.ReplyName {
 		return zero, p.errors.Decode(reply.Body)
 	}
-	if err := codec.Unmarshal(reply.Body, &result); err != nil {
+	if err := codec.Of(p.settings).Unmarshal(reply.Body, &result); err != nil {
 		return zero, fmt.Errorf("the command ran, but its reply is no %T: %w", zero, err)
 	}
 	return result, nil

@@ -185,3 +185,5 @@ func (l *loan) settle() {
 		q.broker.wake()
 	}
 }
+
+func (c *consumer) History() bus.History { return bus.History{} }

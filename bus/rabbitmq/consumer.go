@@ -177,3 +177,5 @@ func (c *consumer) Close(ctx context.Context) error {
 		return fmt.Errorf("close the consumer of queue %q: %w; the broker delivers again what is unsettled", c.full.queue, ctx.Err())
 	}
 }
+
+func (c *consumer) History() bus.History { return bus.History{} }

@@ -107,7 +107,7 @@ func (d *declarer) close() {
 
 func (d *declarer) exchange(e bus.Exchange) error {
 	err := d.ask("exchange", e.Name, func(ch *channel) error {
-		return ch.ExchangeDeclare(e.Name, string(e.Kind), true, false, false, false, nil)
+		return ch.ExchangeDeclare(e.Name, string(e.Kind), !e.Transient, false, false, false, nil)
 	})
 	// A user may be allowed to use an exchange that only others may configure.
 	if o := objection(err); o != nil && o.Code == amqp.AccessRefused {
@@ -139,7 +139,7 @@ const (
 func (d *declarer) queue(q bus.Queue) error {
 	args := d.arguments(q)
 	declare := func(ch *channel) error {
-		_, err := ch.QueueDeclare(q.Name, true, false, false, false, args)
+		_, err := ch.QueueDeclare(q.Name, !q.AutoDelete, q.AutoDelete, false, false, args)
 		return err
 	}
 	if q.Kind != bus.Quorum {

@@ -53,7 +53,9 @@ type Queue struct {
 	// Base is the name as the user wrote it. Name differs only for a queue per instance.
 	Base string
 	// Carries is Task for a queue with both tasks and commands.
-	Carries     contract.Kind
+	Carries contract.Kind
+	// Returns names the queue to which a stream's retries come back, since the stream must not get them twice.
+	Returns     string
 	InPlace     bool // retries wait in the host, not in delay queues
 	NoAck       bool // a message is acknowledged before it is handled, and never retried or parked
 	Kind        bus.QueueKind

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/contract"
 )
 
 // mainQueue is the queue itself, without its side queues.
@@ -14,7 +15,7 @@ func (d *draft) mainQueue() bus.Queue {
 	}
 	return bus.Queue{
 		Name: d.Name, Kind: d.Kind, Bindings: union(bindings, d.bindings),
-		Ordered: d.Ordered, Temporary: d.temporary(), Private: d.settings.Instance.On(),
+		Commands: d.Carries == contract.Command, Ordered: d.Ordered, Temporary: d.temporary(), Private: d.settings.Instance.On(),
 	}
 }
 
