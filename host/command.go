@@ -18,9 +18,9 @@ import (
 // replyName is the name of every reply that is no error.
 const replyName = "nijn.Reply"
 
-// admit takes a slot for a task or command, and reports whether it is still wanted.
+// admit takes a slot for the message, and reports whether it is still wanted.
 func (q *queue) admit(j *job) bool {
-	if j.admitted {
+	if j.admitted || q.slots == nil {
 		return true
 	}
 	j.admitted = true

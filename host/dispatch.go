@@ -9,6 +9,7 @@ import (
 
 // process runs the handlers that take the message and that the job has not run yet.
 func (q *queue) process(j *job) {
+	takes := q.filter(j)
 	switch {
 	case j.delivery.Lethal:
 		j.fail(nil, errLethal)
@@ -16,11 +17,9 @@ func (q *queue) process(j *job) {
 	case q.NoAck && j.delivery.Redelivered:
 		q.skip(j, &q.interrupted, 0)
 		return
-	case q.Carries == contract.Event && q.isTooOld(j), q.Carries != contract.Event && !q.admit(j):
+	case q.Carries == contract.Event && (q.isTooOld(j) || q.isForOthers(j, takes)), !q.admit(j):
 		return
 	}
-
-	takes := q.filter(j)
 	for _, h := range j.candidates {
 		switch {
 		case !takes.handler(h) || j.isDoneWith(h):

@@ -69,6 +69,9 @@ func (q *queue) park(j *job) {
 // history is what the next attempt needs to know about this one.
 func (q *queue) history(j *job) bus.Headers {
 	headers := bus.Headers{bus.HeaderQueue: q.Name, bus.HeaderAttempts: int64(j.ctx.Attempt), bus.HeaderHandled: nil}
+	if j.ctx.Replayed {
+		headers[bus.HeaderReplayed] = true
+	}
 	if handled := j.succeeded(); len(handled) > 0 {
 		headers[bus.HeaderHandled] = strings.Join(handled, ",")
 	}

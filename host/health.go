@@ -27,7 +27,7 @@ func (h *MicroserviceHost) Health() error {
 		faults = append(faults, fmt.Errorf("cannot publish: %w", err))
 	}
 	for _, q := range *queues {
-		if err := q.consumer.Health(); err != nil {
+		if err := q.health(); err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", describeQueue(q.Queue), err))
 		}
 	}

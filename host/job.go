@@ -51,6 +51,7 @@ func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
 		j.isCommand = q.Carries == contract.Command || q.Carries == contract.Task && d.ReplyTo != ""
 	}
 	j.ctx = delivery.Context{Context: q.host.handling, Message: &d.Message, Queue: q.Name, Attempt: 1, Host: q.host.handling}
+	j.ctx.Replayed = d.Replayed || w.replay != nil
 	if w.local != nil {
 		j.ctx.Depth = w.local.depth
 	}
@@ -62,6 +63,7 @@ func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
 	if from, _ := d.Headers.Text(bus.HeaderQueue); from != q.Name {
 		return j
 	}
+	j.ctx.Replayed = j.ctx.Replayed || d.Headers[bus.HeaderReplayed] == true
 	if names, _ := d.Headers.Text(bus.HeaderHandled); names != "" {
 		j.earlier = strings.Split(names, ",")
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,42 +19,41 @@ import (
 // queue runs the handlers of one queue.
 type queue struct {
 	*routes.Queue
-	host     *MicroserviceHost
-	log      *slog.Logger
-	consumer bus.Consumer
+	host *MicroserviceHost
+	log  *slog.Logger
 	skips
 
 	byName        map[string][]*handler // for each name, its handlers and the raw ones
 	raw, nameless []*handler
 	exchanges     map[string]bool // those that the handlers subscribe on
 
-	// slots holds a token for each running task or command, since local calls run beside the workers.
+	// slots holds a token for each running message, where more than one source's workers can run them.
 	slots   chan struct{}
 	awaited awaited
 
-	workers []worker
-	left    atomic.Int64  // workers that have not ended
-	idle    chan struct{} // closed when none is left
-	// working ends when workers are to start on nothing more.
-	working context.Context
-	quit    context.CancelFunc
+	mu       sync.Mutex
+	attached []*source
+
+	replaying    atomic.Bool // it has yet to join its own queue
+	overlap      atomic.Pointer[overlap]
+	begun, ended atomic.Uint64 // deliveries
+
+	busy atomic.Int64  // sources and reporters that have not ended
+	idle chan struct{} // closed when none is left
+	// taking ends at stop, and working when workers are to start on nothing more.
+	taking, working  context.Context
+	stopTaking, quit context.CancelFunc
 }
 
-func (h *MicroserviceHost) attach(ctx context.Context, route *routes.Queue) (*queue, error) {
-	consumer, err := h.bus.Consume(ctx, bus.Subscription{
-		Queue: route.Name, Topology: route.Topology, Workers: route.Concurrency, Prefetch: route.Prefetch,
-	})
-	if err != nil {
-		return nil, err
-	}
+func (h *MicroserviceHost) newQueue(route *routes.Queue) *queue {
 	q := &queue{
-		Queue: route, host: h, log: h.log.With("queue", route.Name), consumer: consumer,
-		byName: map[string][]*handler{}, exchanges: map[string]bool{},
-		workers: make([]worker, route.Concurrency), idle: make(chan struct{}),
+		Queue: route, host: h, log: h.log.With("queue", route.Name),
+		byName: map[string][]*handler{}, exchanges: map[string]bool{}, idle: make(chan struct{}),
 	}
 	q.working, q.quit = context.WithCancel(context.Background())
+	q.taking, q.stopTaking = context.WithCancel(q.working)
 	q.reportTo(q.log, h.config.ListenFrom)
-	if route.Carries != contract.Event {
+	if route.Carries != contract.Event || route.Returns != "" {
 		q.slots = make(chan struct{}, route.Concurrency)
 	}
 	handlers := make([]*handler, len(route.Handlers))
@@ -61,28 +61,50 @@ func (h *MicroserviceHost) attach(ctx context.Context, route *routes.Queue) (*qu
 		handlers[i] = newHandler(r, h.factories[r.Listener], codec.Of(h.bus.Settings()))
 	}
 	q.index(handlers)
-	return q, nil
+	return q
+}
+
+// attach opens the queue's first sources.
+func (q *queue) attach(ctx context.Context) (err error) {
+	// A stream has a history of its own.
+	if r := q.host.config.Replay; r != nil && q.Carries == contract.Event && q.Kind != bus.Stream {
+		return q.openReplay(ctx, *r)
+	}
+	if _, err = q.openOwn(ctx); err == nil && q.Returns != "" {
+		_, err = q.open(ctx, q.subscription(q.Returns), nil)
+	}
+	return err
 }
 
 func (q *queue) startWorkers() {
-	q.left.Store(int64(len(q.workers)))
-	done := func() {
-		if q.left.Add(-1) == 0 {
-			close(q.idle)
+	q.log.Info("listening", "listeners", listenerNames(q.Queue), "concurrency", q.Concurrency)
+	q.busy.Add(1)
+	defer q.release()
+	for i, s := range q.sources() {
+		if s.replay != nil || q.Kind == bus.Stream && i == 0 {
+			q.busy.Add(1)
+			go q.report(s)
+		}
+		q.start(s)
+	}
+}
+
+func (q *queue) health() error {
+	for _, s := range q.sources() {
+		if err := s.Health(); err != nil && (s.replay == nil || q.replaying.Load()) {
+			return err
 		}
 	}
-	for i := range q.workers {
-		w := &q.workers[i]
-		w.queue, w.deliveries, w.working, w.done = q, q.consumer.Deliveries(), q.working, done
-		go w.work(nil)
-	}
-	q.log.Info("listening", "listeners", listenerNames(q.Queue), "concurrency", q.Concurrency)
+	return nil
 }
 
 // stop takes no more messages, and goes on with those it has fetched for no longer than grace.
 func (q *queue) stop(grace time.Duration) {
 	q.awaited.then(func() {
-		q.consumer.Stop()
+		q.stopTaking()
+		for _, s := range q.sources() {
+			s.Stop()
+		}
 		timer := time.AfterFunc(grace, q.quit)
 		context.AfterFunc(q.working, func() { timer.Stop() })
 	})
@@ -90,10 +112,12 @@ func (q *queue) stop(grace time.Duration) {
 
 // running names the handlers that are at work.
 func (q *queue) running() (names []string) {
-	for i := range q.workers {
-		if h := q.workers[i].running.Load(); h != nil {
-			if name := fmt.Sprintf("%s on queue %q", h.Name, q.Name); !slices.Contains(names, name) {
-				names = append(names, name)
+	for _, s := range q.sources() {
+		for i := range s.workers {
+			if h := s.workers[i].running.Load(); h != nil {
+				if name := fmt.Sprintf("%s on queue %q", h.Name, q.Name); !slices.Contains(names, name) {
+					names = append(names, name)
+				}
 			}
 		}
 	}

@@ -38,7 +38,10 @@ func (q *queue) skip(j *job, why *tally, late time.Duration) {
 func (q *queue) isTooOld(j *job) bool {
 	if from := q.host.config.ListenFrom; !from.IsZero() {
 		if at := j.delivery.Time(); !at.IsZero() && at.Before(from) {
-			q.skip(j, &q.old, from.Sub(at))
+			// History is sought by whole seconds and chunks, and loses nothing by being passed over.
+			if j.skipped = true; !j.delivery.Replayed {
+				q.old.add(from.Sub(at))
+			}
 		}
 	}
 	return j.skipped

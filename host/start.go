@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -21,7 +22,11 @@ func (h *MicroserviceHost) RegisterListeners(ctx context.Context) error {
 		return fmt.Errorf("nijn: connect: %w", err)
 	}
 	var conflicts []error
-	if t := h.service.Unconsumed; len(t.Exchanges)+len(t.Queues) > 0 {
+	t := h.service.Unconsumed
+	if audit := h.config.AuditLog; audit.Name != "" {
+		t.Queues = append(slices.Clip(t.Queues), audit)
+	}
+	if len(t.Exchanges)+len(t.Queues) > 0 {
 		if err := h.bus.Declare(ctx, t); err != nil {
 			conflicts = append(conflicts, fmt.Errorf("nijn: the declared topology: %w", err))
 		}
@@ -88,11 +93,11 @@ func (h *MicroserviceHost) undoIfFailed(err error) error {
 func (h *MicroserviceHost) listen(ctx context.Context) error {
 	queues := make([]*queue, 0, len(h.service.Queues))
 	for _, route := range h.service.Queues {
-		q, err := h.attach(ctx, route)
-		if err != nil {
+		q := h.newQueue(route)
+		queues = append(queues, q)
+		if err := q.attach(ctx); err != nil {
 			return errors.Join(fmt.Errorf("nijn: %s: %w", describeQueue(route), err), detach(queues))
 		}
-		queues = append(queues, q)
 	}
 	h.listening.Store(&queues)
 	for _, q := range queues {

@@ -119,7 +119,9 @@ func detach(queues []*queue) error {
 		closing.Go(func() {
 			q.quit()
 			q.flush()
-			errs[i] = q.consumer.Close(ctx)
+			for _, s := range q.sources() {
+				errs[i] = errors.Join(errs[i], s.Close(ctx))
+			}
 		})
 	}
 	closing.Wait()

@@ -14,6 +14,7 @@ type worker struct {
 	deliveries <-chan *bus.Delivery
 	working    context.Context // ends when it is to start on nothing more
 	done       func()
+	replay     *replay    // set if it reads the audit log
 	local      *localCall // set if it serves one call that bypasses the broker
 
 	running atomic.Pointer[handler] // where a drain can see it
@@ -37,6 +38,7 @@ func (w *worker) work(j *job) {
 			j.fail(h, errGoexit)
 		} else {
 			j = nil // it was not the handler, so nothing is known; the delivery stays unsettled
+			q.ended.Add(1)
 		}
 		go w.work(j)
 	}()
@@ -46,10 +48,13 @@ func (w *worker) work(j *job) {
 			if d == nil {
 				return
 			}
+			q.begun.Add(1)
 			j = q.newJob(w, d)
 		}
 		q.process(j)
-		j = q.settle(j)
+		if j = q.settle(j); j == nil {
+			q.ended.Add(1)
+		}
 	}
 }
 

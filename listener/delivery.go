@@ -23,6 +23,8 @@ type Info struct {
 	Time time.Time
 	// Attempt counts from 1.
 	Attempt int
+	// Replayed says that it comes from history: a stream or the audit log held it before the host began to read.
+	Replayed bool
 	// Headers are shared with the message's other handlers. Do not change them.
 	Headers bus.Headers
 }
@@ -42,6 +44,7 @@ func Delivery(ctx context.Context) Info {
 		Queue:         d.Queue,
 		Time:          d.Message.Time(),
 		Attempt:       d.Attempt,
+		Replayed:      d.Replayed,
 		Headers:       d.Message.Headers,
 	}
 }

@@ -13,9 +13,10 @@ import (
 // context.WithValue, so that a delivery costs one allocation.
 type Context struct {
 	context.Context
-	Message *bus.Message
-	Queue   string
-	Attempt int // from 1
+	Message  *bus.Message
+	Queue    string
+	Attempt  int // from 1
+	Replayed bool
 	// Previous is the last result in a command's chain.
 	Previous any
 	// Host tells one host's handlers from another's. It is the root of their contexts.
