@@ -48,7 +48,17 @@ type ConflictError struct {
 }
 
 func (e *ConflictError) Error() string {
-	return fmt.Sprintf("%s %q exists with %s = %s, but this service needs %s = %s; "+
-		"match it in the service, use another name, or delete the %[1]s once it is out of use",
-		e.Kind, e.Name, e.Argument, e.Have, e.Argument, e.Want)
+	return fmt.Sprintf("%s %q exists with %s = %s, but this service needs %s = %s; %s",
+		e.Kind, e.Name, e.Argument, e.Have, e.Argument, e.Want, e.fix())
+}
+
+func (e *ConflictError) fix() string {
+	replace := "use another name, or delete the " + e.Kind + " once it is out of use"
+	switch {
+	case e.Kind != "exchange" || e.Argument != "durable":
+		return "match it in the service, " + replace
+	case e.Have == "false":
+		return "if a Minor.Nijn service made it, set NIJN_COMPAT=minor-nijn; if not, " + replace
+	}
+	return "a service without NIJN_COMPAT=minor-nijn made it durable: give that service the setting too, and then " + replace
 }

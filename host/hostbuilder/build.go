@@ -38,6 +38,7 @@ func (b *Builder) Module() fx.Option {
 func (b *Builder) hostConfig() host.Config {
 	g := b.gather()
 	s, mistakes := g.settings, g.mistakes
+	mistakes.Add(checkReplay(b.replay)...)
 	listeners := slices.Clone(b.listeners)
 	if b.conventions {
 		listeners = slices.Concat(listener.Registered(), listeners)
@@ -67,6 +68,8 @@ func (b *Builder) hostConfig() host.Config {
 		RedisURL:          s.RedisURL,
 		HandlerMiddleware: slices.Clone(b.handlerMiddleware),
 		PublishMiddleware: slices.Clone(b.publishMiddleware),
+		AuditLog:          s.AuditLog(),
+		Replay:            b.replay,
 		Mistakes:          mistakes,
 	}
 }

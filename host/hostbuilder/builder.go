@@ -18,6 +18,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/internal/routes"
 	"github.com/nijn/nijn/internal/settings"
 	"github.com/nijn/nijn/listener"
@@ -37,6 +38,7 @@ type Builder struct {
 	tls          *tls.Config
 	excluded     []string
 	listenFrom   time.Time
+	replay       *host.Replay
 
 	declared          routes.Declared
 	routes            []bus.Route
@@ -97,12 +99,5 @@ func (b *Builder) WithBus(shared bus.Bus) *Builder {
 // the prefixes cross as their text alone, both ways.
 func (b *Builder) ExcludeExceptions(namePrefixes ...string) *Builder {
 	b.excluded = append(b.excluded, namePrefixes...)
-	return b
-}
-
-// ListenFrom gives handlers only the events stamped at or after t. Older ones
-// are acknowledged unhandled. Tasks and commands are never filtered.
-func (b *Builder) ListenFrom(t time.Time) *Builder {
-	b.listenFrom = t
 	return b
 }

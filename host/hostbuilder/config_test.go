@@ -39,7 +39,7 @@ routes: {m: {queue: file}}`))
 	if c.Mistakes != nil || c.RedisURL.Reveal() != "redis://:s3cret@cache" {
 		t.Errorf("mistakes = %v, Redis = %q", c.Mistakes.Err(), c.RedisURL.Reveal())
 	}
-	wantText(t, fmt.Sprintf("%v", c), "{env topic} 3s", " file 1m0s", "[{m  file   0s} {m  code   0s}]",
+	wantText(t, fmt.Sprintf("%v", c), "{env topic false} 3s", " file 1m0s", "[{m  file   0s} {m  code   0s}]",
 		`map[prefetch:1] []} {DeclareQueue("q") q map[ack:false durable:false instance:true prefetch:2 retry:none]`)
 
 	if c := New().WithConfigFile(configFile(t, "prefix: other")).hostConfig(); c.Settings.Prefix != "other" || c.Routes != nil {

@@ -19,7 +19,8 @@ const noRedis = "replies over Redis need a host, and Connect makes none"
 
 // Connect returns only the bus, connected, for a program that has no listeners
 // and calls publisher.New. The bus carries the routes, and the declared
-// exchanges and queues exist. It waits for the broker until ctx ends or the
+// exchanges and queues exist, as does the audit log if it is on.
+// It waits for the broker until ctx ends or the
 // start timeout passes. The caller closes the bus.
 func (b *Builder) Connect(ctx context.Context) (bus.Bus, error) {
 	g := b.gather()
@@ -31,6 +32,12 @@ func (b *Builder) Connect(ctx context.Context) (bus.Bus, error) {
 	if s.RedisURL.Reveal() != "" {
 		// It is no mistake, as a service may share the file or the environment.
 		settings.Notice{Setting: "NIJN_REDIS_URL", Reason: noRedis}.Log(logger)
+	}
+	if audit := s.AuditLog(); audit.Name != "" {
+		service.Unconsumed.Queues = append(service.Unconsumed.Queues, audit)
+		if !slices.Contains(service.Unconsumed.Exchanges, s.Bus.Exchange) {
+			service.Unconsumed.Exchanges = append(service.Unconsumed.Exchanges, s.Bus.Exchange)
+		}
 	}
 	opened, err := g.open(logger)
 	if err != nil {
@@ -74,6 +81,9 @@ func (b *Builder) hostOnly() mistake.List {
 			})
 		}
 	}
+	if b.replay != nil {
+		found.Add(mistake.Mistake{Where: "Replay", Cause: "Connect runs no listener", Fix: "end with Start, or drop this call"})
+	}
 	if len(b.publishMiddleware) > 0 {
 		found.Add(mistake.Mistake{
 			Where: "UsePublishMiddleware", Cause: "Connect makes no publisher",
@@ -86,11 +96,12 @@ func (b *Builder) hostOnly() mistake.List {
 // forSender leaves out what only tunes a consumer. A queue that is named only
 // to be tuned is its service's to declare: that service's tags give its kind.
 func forSender(d routes.Declared) routes.Declared {
-	perInstance := map[string]bool{}
+	perInstance, hasKind := map[string]bool{}, map[string]bool{}
 	for _, q := range d.Queues {
 		if text, ok := q.Settings["instance"]; ok {
 			perInstance[q.Name] = strings.EqualFold(text, "true")
 		}
+		hasKind[q.Name] = hasKind[q.Name] || q.Settings["kind"] != ""
 	}
 	kept := routes.Declared{Exchanges: d.Exchanges}
 	for _, q := range d.Queues {
@@ -98,6 +109,9 @@ func forSender(d routes.Declared) routes.Declared {
 		q.Settings = maps.Clone(q.Settings)
 		for _, key := range []string{"concurrency", "prefetch", "retry", "ack"} {
 			delete(q.Settings, key)
+		}
+		if !hasKind[q.Name] {
+			delete(q.Settings, "retention")
 		}
 		onlyTuned := given > 0 && len(q.Settings) == 0 && len(q.Bindings) == 0
 		if !onlyTuned && !perInstance[q.Name] {

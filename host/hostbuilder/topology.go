@@ -8,6 +8,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/tags"
 )
 
 // Queue describes a queue for [Builder.DeclareQueue]. A zero field changes
@@ -20,6 +21,8 @@ type Queue struct {
 	// Retry holds the wait before each retry. Empty, but not nil, it means no retries.
 	Retry []time.Duration
 	Kind  bus.QueueKind
+	// Retention bounds a stream. If only one field is set, the other has its default: 7 days, or 10 GiB.
+	Retention bus.Retention
 	// Ordered hands out one message at a time, across all instances.
 	Ordered bool
 	// Temporary makes the queue go, with its messages, once it has had no
@@ -58,19 +61,20 @@ func (q Queue) asTags() map[string]string {
 	for _, delay := range q.Retry {
 		retry = append(retry, delay.String())
 	}
-	tags := map[string]string{}
+	values := map[string]string{}
 	put := func(given bool, key, text string) {
 		if given {
-			tags[key] = text
+			values[key] = text
 		}
 	}
 	put(q.Concurrency != 0, "concurrency", strconv.Itoa(q.Concurrency))
 	put(q.Prefetch != 0, "prefetch", strconv.Itoa(q.Prefetch))
 	put(q.Retry != nil, "retry", strings.Join(retry, ","))
 	put(q.Kind != "", "kind", string(q.Kind))
+	put(q.Retention != bus.Retention{}, "retention", tags.Retention(q.Retention).String())
 	put(q.Ordered, "ordered", "true")
 	put(q.Temporary, "durable", "false")
 	put(q.NoAck, "ack", "false")
 	put(q.PerInstance, "instance", "true")
-	return tags
+	return values
 }

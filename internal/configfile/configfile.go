@@ -71,7 +71,7 @@ func parse(path string, text []byte) (File, mistake.List) {
 func (r *reader) setting(s *settings.Setting, e entry) {
 	read := r.text
 	switch s {
-	case settings.URL:
+	case settings.URL, settings.AuditRetention:
 		read = r.list
 	case settings.Password:
 		read = r.required

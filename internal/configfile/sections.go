@@ -25,7 +25,7 @@ func (r *reader) exchange(e entry) {
 func (r *reader) queue(e entry) {
 	q := routes.DeclaredQueue{Where: r.named("queue", e), Name: e.key}
 	var plain []entry
-	for _, f := range r.fields(e, "concurrency", "prefetch", "retry", "kind", "ordered", "durable", "ack", "instance", "bindings") {
+	for _, f := range r.fields(e, "concurrency", "prefetch", "retry", "kind", "retention", "ordered", "durable", "ack", "instance", "bindings") {
 		switch {
 		case f.key != "bindings":
 			plain = append(plain, f)
@@ -84,7 +84,7 @@ func (r *reader) texts(fields []entry) map[string]string {
 	for _, f := range fields {
 		read := r.text
 		switch f.key {
-		case "retry":
+		case "retry", "retention":
 			read = r.list
 		case "topic":
 			read = r.required
@@ -93,7 +93,7 @@ func (r *reader) texts(fields []entry) map[string]string {
 		if f.key == "retry" || f.key == "timeout" {
 			text = strings.ToLower(text) // as for the settings, 5S is 5s
 		}
-		if ok && f.value.Kind == yaml.SequenceNode && len(f.value.Content) == 0 {
+		if ok && f.key == "retry" && f.value.Kind == yaml.SequenceNode && len(f.value.Content) == 0 {
 			text = "none"
 		}
 		if text = strings.TrimSpace(text); ok && text != "" {

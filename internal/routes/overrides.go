@@ -69,7 +69,7 @@ func (d *draft) override(q queueEntry) {
 // Most likely its name is misspelt.
 func (d *draft) checkUnread(read []*draft) {
 	s := d.settings
-	shaped := len(d.bindings) > 0 || s.Kind != "" || s.Ordered != "" || s.Durable != "" || s.Instance != ""
+	shaped := len(d.bindings) > 0 || s.Kind != "" || s.Retention != tags.Retention{} || s.Ordered != "" || s.Durable != "" || s.Instance != ""
 	var cause string
 	switch {
 	case s.Instance.On():

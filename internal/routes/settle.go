@@ -50,6 +50,8 @@ func (d *draft) settle(defaultKind bus.QueueKind) {
 	}
 	if d.InPlace {
 		d.checkHold()
+	} else if d.stream() && len(d.Retry) > 0 {
+		d.Returns = d.Name + ".retry"
 	}
 
 	concurrency := workConcurrency
@@ -61,7 +63,11 @@ func (d *draft) settle(defaultKind bus.QueueKind) {
 	}
 	d.Concurrency = cmp.Or(int(s.Concurrency), concurrency)
 	if d.Ordered {
-		d.Concurrency, d.Prefetch = 1, 1
+		d.Concurrency = 1
+	}
+	// A stream has one reader anyway, so fetching ahead cannot upset its order.
+	if d.Ordered && !d.stream() {
+		d.Prefetch = 1
 	}
 }
 
@@ -74,7 +80,7 @@ func (d *draft) checkContradictions() {
 	}{
 		{len(s.Retry) > 0 && d.Carries == contract.Command, "retry",
 			"retry is set, but queue %q carries commands, and a failed command is answered, never retried", "remove retry; the caller can send the command again"},
-		{s.Ordered.On() && (s.Concurrency > 1 || s.Prefetch > 1), "ordered",
+		{s.Ordered.On() && (s.Concurrency > 1 || s.Prefetch > 1 && !d.stream()), "ordered",
 			"queue %q is ordered, so it takes one message at a time", "remove concurrency and prefetch, or ordered"},
 		{s.Ack.Off() && len(s.Retry) > 0 && d.Carries != contract.Command, "ack",
 			"queue %q is not acknowledged, so nothing on it is retried", `remove ack, or set retry to "none"`},
@@ -90,6 +96,14 @@ func (d *draft) checkContradictions() {
 			"queue %q is per instance, so it cannot be durable", "remove durable or instance"},
 		{s.Instance.On() && work, "instance",
 			"queue %q is per instance, so no sender of a task or command could know its name", "remove instance, or broadcast an event"},
+		{d.stream() && work, "kind",
+			"queue %q is a stream, so a replay would run its tasks or commands again", `set kind to "quorum" or "classic"`},
+		{d.stream() && d.temporary(), "kind",
+			"queue %q is temporary, and a stream cannot be", "remove durable and instance, or kind"},
+		{d.stream() && s.Ack.Off(), "ack",
+			"queue %q is a stream, whose reader keeps its place by acknowledging", `remove ack; retry:"none" turns retries off`},
+		{!d.stream() && s.Retention != tags.Retention{}, "retention",
+			"retention is set, but queue %q is no stream", `set kind to "stream", or remove retention`},
 	} {
 		if rule.broken {
 			d.add(d.setBy[rule.key], fmt.Sprintf(rule.cause, d.Base), rule.fix)

@@ -21,13 +21,18 @@ func (n Notice) Log(log *slog.Logger) {
 // Resolve lays the layers over the defaults; for each setting the last wins.
 // A bad value is reported and skipped, so the result is always usable.
 func Resolve(layers ...Layer) (Settings, []Notice, mistake.List) {
+	result, notices, mistakes := overlay(layers)
+	return result, notices, append(mistakes, result.clashes()...)
+}
+
+func overlay(layers []Layer) (Settings, []Notice, mistake.List) {
 	var (
 		notices  []Notice
 		mistakes mistake.List
 		address  []Value   // what the address is made of so far
 		secured  = Layer{} // the TLS settings that count
 	)
-	result := Settings{Bus: bus.Settings{}.WithDefaults(), brokers: []broker{localBroker()}}
+	result := Settings{Bus: bus.Settings{}.WithDefaults(), brokers: []broker{localBroker()}, setAt: map[*Setting]string{}}
 	for _, layer := range append([]Layer{defaults()}, layers...) {
 		layer, unread := readFiles(layer)
 		mistakes.Add(unread...)
@@ -45,6 +50,9 @@ func Resolve(layers ...Layer) (Settings, []Notice, mistake.List) {
 			}
 			bad := s.set(&result, v)
 			mistakes.Add(bad...)
+			if bad == nil {
+				result.setAt[s] = v.where
+			}
 			if s.role == security && bad == nil {
 				secured[s] = v
 			}
@@ -75,8 +83,9 @@ func ForBus(given bus.Settings, file Layer, code ...Layer) (Settings, mistake.Li
 		maps.Copy(merged, layer)
 	}
 
-	result, _, mistakes := Resolve(layers...)
+	result, _, mistakes := overlay(layers)
 	result.Bus, result.brokers = given, nil
+	mistakes.Add(result.clashes()...)
 	for _, s := range all {
 		v, ok := merged[s]
 		trial := Settings{Bus: given}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/addon"
+	"github.com/nijn/nijn/internal/tags"
 )
 
 // Settings holds every setting, parsed.
@@ -21,10 +22,18 @@ type Settings struct {
 	StartTimeout    time.Duration
 	ShutdownTimeout time.Duration
 	RedisURL        addon.RedisURL
+	// Compat is [MinorNijn], or empty.
+	Compat string
 
-	brokers []broker
-	tls     bool
+	brokers        []broker
+	tls            bool
+	audit          bool
+	auditRetention tags.Retention
+	setAt          map[*Setting]string // where each value that counts was written
 }
+
+// MinorNijn is the profile for running beside Minor.Nijn services.
+const MinorNijn = "minor-nijn"
 
 // The settings. Those with no default here get it from
 // [bus.Settings.WithDefaults] or from localBroker.
@@ -56,6 +65,10 @@ var (
 	ShutdownTimeout = plain("NIJN_SHUTDOWN_TIMEOUT", "25s", parseDuration, func(s *Settings, v time.Duration) { s.ShutdownTimeout = v })
 	Prefix          = plain("NIJN_PREFIX", "", parsePrefix, func(s *Settings, v string) { s.Bus.Prefix = v })
 	TemporaryExpiry = plain("NIJN_TEMPORARY_EXPIRY", "", parseExpiry, func(s *Settings, v time.Duration) { s.Bus.TemporaryExpiry = v })
+
+	AuditLog       = plain("NIJN_AUDIT_LOG", "", parseSwitch, func(s *Settings, v bool) { s.audit = v })
+	AuditRetention = plain("NIJN_AUDIT_RETENTION", "", parseRetention, func(s *Settings, v tags.Retention) { s.auditRetention = v })
+	Compat         = plain("NIJN_COMPAT", "", oneOf(MinorNijn), func(s *Settings, v string) { s.Compat = v })
 
 	RedisURL     = define(&Setting{name: "NIJN_REDIS_URL", secret: true, apply: into(parseRedisURL, func(s *Settings, v addon.RedisURL) { s.RedisURL = v })})
 	RedisURLFile = fileFor(RedisURL)

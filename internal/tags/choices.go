@@ -42,7 +42,7 @@ func (o *OnError) set(text string) *fault { return setChoice(o, text, string(Con
 type QueueKind string
 
 func (k *QueueKind) set(text string) *fault {
-	return setChoice(k, text, string(bus.Quorum), string(bus.Classic))
+	return setChoice(k, text, string(bus.Quorum), string(bus.Classic), string(bus.Stream))
 }
 
 // Scope says how long an instance of a listener lives.

@@ -71,6 +71,7 @@ type Settings struct {
 	Prefetch    Prefetch    `tag:"prefetch"`
 	Retry       Delays      `tag:"retry"`
 	Kind        QueueKind   `tag:"kind"`
+	Retention   Retention   `tag:"retention"`
 	Ordered     Switch      `tag:"ordered"`
 	Durable     Switch      `tag:"durable"`
 	Ack         Switch      `tag:"ack"`
