@@ -92,13 +92,16 @@ func (n Names) Topology(t bus.Topology) (bus.Topology, error) {
 	}
 	for i := range t.Queues {
 		q := &t.Queues[i]
-		n.qualify(&q.Name, &q.Target, &q.Quarantine)
+		n.qualify(&q.Name, &q.Target, &q.Quarantine, &q.Position)
 		q.Bindings = slices.Clone(q.Bindings)
 		for j := range q.Bindings {
 			n.qualify(&q.Bindings[j].Exchange)
 		}
 		if q.Temporary || q.Private {
 			q.Temporary, q.Kind = true, bus.Classic
+		}
+		if q.AutoDelete {
+			q.Kind = bus.Classic
 		}
 	}
 	return t, t.Check()
