@@ -79,7 +79,8 @@ func (br *broker) dial(opts ...Option) *Bus {
 		opt(b)
 	}
 	b.names, b.invalid = prefix.For(b.settings)
-	b.exchange = bus.Exchange{Name: b.names.Full(b.settings.Exchange.Name), Kind: b.settings.Exchange.Kind}
+	b.exchange = b.settings.Exchange
+	b.exchange.Name = b.names.Full(b.exchange.Name)
 	return b
 }
 

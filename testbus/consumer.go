@@ -16,6 +16,7 @@ type consumer struct {
 	// The channel's capacity is the prefetch. All that is in it is unsettled,
 	// so a send never blocks, and no goroutine is needed to feed it.
 	deliveries chan *bus.Delivery
+	reader     *reader // nil unless the queue is a stream
 	workers    int
 	lent       int
 	holding    int // how many of those lent are in Hold
@@ -47,8 +48,11 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 		if err := b.declare(topology); err != nil {
 			return err
 		}
-		b.consumers[c] = struct{}{}
 		c.queue = b.broker.queues[b.names.Full(s.Queue)]
+		if err := c.joinStream(s); err != nil {
+			return err
+		}
+		b.consumers[c] = struct{}{}
 		c.queue.running = append(c.queue.running, c)
 		c.queue.renewLease()
 		c.queue.feed()
@@ -64,6 +68,7 @@ func (c *consumer) lend(e entry) {
 	l := &loan{entry: e, consumer: c}
 	l.delivery.Message, l.delivery.Receipt = c.bus.read(e.message), l
 	l.delivery.Redelivered = e.returned
+	l.delivery.Replayed = c.reader != nil && e.offset < c.reader.end
 	c.queue.unsettled[l] = struct{}{}
 	c.lent++
 	c.deliveries <- &l.delivery
@@ -84,6 +89,7 @@ func (c *consumer) Stop() {
 	c.bus.broker.mu.Lock()
 	defer c.bus.broker.mu.Unlock()
 	c.stop()
+	c.queue.feed() // a stream's standby may be next
 }
 
 func (c *consumer) stop() {
@@ -92,7 +98,9 @@ func (c *consumer) stop() {
 	}
 	c.stopped = true
 	c.queue.running = slices.DeleteFunc(c.queue.running, func(other *consumer) bool { return other == c })
-	close(c.deliveries)
+	if c.reader == nil || !c.reader.exhausted {
+		close(c.deliveries)
+	}
 	c.queue.renewLease()
 	c.bus.broker.wake()
 }
@@ -110,7 +118,7 @@ func (c *consumer) close() {
 	c.giveBack()
 	if !c.closed {
 		c.closed = true
-		c.dropPrivate()
+		c.dropUnused()
 	}
 }
 
@@ -133,7 +141,11 @@ func (c *consumer) giveBack() {
 		}
 	}
 	sortByAge(returned)
-	q.ready = slices.Insert(q.ready, 0, returned...)
+	if c.reader == nil {
+		q.ready = slices.Insert(q.ready, 0, returned...)
+	} else if len(returned) > 0 {
+		c.reader.next = returned[0].offset
+	}
 	q.feed()
 	q.schedule()
 	q.broker.wake()
@@ -185,5 +197,3 @@ func (l *loan) settle() {
 		q.broker.wake()
 	}
 }
-
-func (c *consumer) History() bus.History { return bus.History{} }

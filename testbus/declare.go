@@ -1,6 +1,7 @@
 package testbus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -27,6 +28,12 @@ func (b *Bus) declare(t bus.Topology) error {
 		}
 	}
 	for _, q := range t.Queues {
+		if q.Existing {
+			if err := br.findQueue(q); err != nil {
+				return err
+			}
+			continue
+		}
 		var expiry time.Duration
 		if q.Temporary {
 			expiry = b.settings.TemporaryExpiry
@@ -40,13 +47,25 @@ func (b *Bus) declare(t bus.Topology) error {
 
 func (br *broker) declareExchange(want bus.Exchange) error {
 	if have, ok := br.exchanges[want.Name]; ok {
-		return conflict("exchange", want.Name, "type", string(have.kind), string(want.Kind))
+		return cmp.Or(conflict("exchange", want.Name, "type", string(have.kind), string(want.Kind)),
+			conflict("exchange", want.Name, "durable", strconv.FormatBool(!have.transient), strconv.FormatBool(!want.Transient)))
 	}
 	if want.Name == "" || want.Kind != bus.Topic && want.Kind != bus.Direct && want.Kind != bus.Fanout {
 		return fmt.Errorf("%w: exchange %q of kind %q; give it a name, and the kind topic, direct or fanout",
 			bus.ErrRefused, want.Name, want.Kind)
 	}
-	br.exchanges[want.Name] = &exchange{kind: want.Kind}
+	br.exchanges[want.Name] = &exchange{kind: want.Kind, transient: want.Transient}
+	return nil
+}
+
+func (br *broker) findQueue(want bus.Queue) error {
+	q, ok := br.queues[want.Name]
+	if !ok {
+		return fmt.Errorf("%w: there is no queue %q; start the service that declares it", bus.ErrNoRoute, want.Name)
+	}
+	if !q.declared && want.Kind == bus.Stream {
+		q.becomeStream()
+	}
 	return nil
 }
 
@@ -54,11 +73,15 @@ func (br *broker) declareQueue(want bus.Queue, expiry time.Duration) error {
 	q := br.queue(want.Name)
 	if q.declared {
 		for _, arg := range [...]struct{ name, have, want string }{
+			// The broker names the first that differs, so never auto_delete, which goes with this one.
+			{"durable", strconv.FormatBool(!q.autoDelete), strconv.FormatBool(!want.AutoDelete)},
 			{"x-queue-type", string(q.kind), string(want.Kind)},
 			{"x-single-active-consumer", flagText(q.ordered), flagText(want.Ordered)},
 			{"x-expires", ttlText(q.expiry), ttlText(expiry)},
 			{"x-message-ttl", ttlText(q.delay), ttlText(want.Delay)},
 			{"x-dead-letter-routing-key", q.target, want.Target},
+			{"x-max-age", amountText(int64(q.retention.MaxAge/time.Second), "s"), amountText(int64(want.Retention.MaxAge/time.Second), "s")},
+			{"x-max-length-bytes", amountText(q.retention.MaxBytes, ""), amountText(want.Retention.MaxBytes, "")},
 		} {
 			if err := conflict("queue", want.Name, arg.name, arg.have, arg.want); err != nil {
 				return err
@@ -66,7 +89,10 @@ func (br *broker) declareQueue(want bus.Queue, expiry time.Duration) error {
 		}
 	} else {
 		q.declared, q.kind, q.delay, q.target = true, want.Kind, want.Delay, want.Target
-		q.ordered, q.expiry = want.Ordered, expiry
+		q.ordered, q.expiry, q.autoDelete, q.retention = want.Ordered, expiry, want.AutoDelete, want.Retention
+		if q.kind == bus.Stream {
+			q.becomeStream()
+		}
 		if q.delay > 0 {
 			for i, e := range q.ready {
 				q.ready[i].ends = q.due(e)
@@ -100,9 +126,11 @@ func flagText(set bool) string {
 	return "none"
 }
 
-func ttlText(delay time.Duration) string {
-	if delay == 0 {
+func ttlText(delay time.Duration) string { return amountText(delay.Milliseconds(), "") }
+
+func amountText(n int64, unit string) string {
+	if n == 0 {
 		return "none"
 	}
-	return strconv.FormatInt(delay.Milliseconds(), 10)
+	return strconv.FormatInt(n, 10) + unit
 }

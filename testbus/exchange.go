@@ -9,8 +9,9 @@ import (
 )
 
 type exchange struct {
-	kind     bus.ExchangeKind
-	bindings []binding
+	kind      bus.ExchangeKind
+	transient bool
+	bindings  []binding
 }
 
 type binding struct {

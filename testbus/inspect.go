@@ -30,12 +30,17 @@ type Queue struct {
 func (b *Bus) Queue(name string) Queue { return Queue{b, name} }
 
 // Len counts the messages that wait, or are delivered but not yet settled.
+// Of a stream it counts all that is kept, read or not.
 func (v Queue) Len() int {
 	v.bus.broker.mu.Lock()
 	defer v.bus.broker.mu.Unlock()
 	q, ok := v.bus.broker.queues[v.bus.names.Full(v.name)]
 	if !ok {
 		return 0
+	}
+	if q.stream != nil {
+		q.trim()
+		return len(q.stream.log)
 	}
 	n := len(q.unsettled)
 	for _, e := range q.ready {

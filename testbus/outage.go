@@ -25,7 +25,10 @@ func (b *Bus) Down() {
 	br.down = true
 	for _, q := range br.queues {
 		for l := range q.unsettled {
-			l.consumer.giveBack()
+			// With its channel closed, a reader of history could not be given them again.
+			if c := l.consumer; c.reader == nil || !c.reader.exhausted {
+				c.giveBack()
+			}
 		}
 	}
 	for address := range br.calls {

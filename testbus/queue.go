@@ -23,6 +23,10 @@ type queue struct {
 	expiry   time.Duration // of a temporary queue
 	lease    *time.Timer   // runs while a temporary queue has no consumer
 
+	autoDelete bool
+	retention  bus.Retention
+	stream     *stream // holds a stream's messages, in place of ready
+
 	ready       []entry
 	unsettled   map[*loan]struct{}
 	held        map[*loan]chan struct{} // the unsettled ones that are in Hold; closing ends it
@@ -35,7 +39,8 @@ type queue struct {
 type entry struct {
 	message  *bus.Message
 	serial   uint64
-	returned bool // a consumer has given it back
+	offset   int64 // in a stream
+	returned bool  // a consumer has given it back
 	// ends is when it expires or, in a delay queue, moves on. Zero is never.
 	ends time.Time
 }
@@ -59,6 +64,11 @@ func (q *queue) push(m *bus.Message) {
 }
 
 func (q *queue) store(m *bus.Message) {
+	if q.stream != nil {
+		q.stream.append(m)
+		q.feed()
+		return
+	}
 	e := entry{message: m, serial: q.broker.nextSerial()}
 	if m.Expiration != "" {
 		ms, _ := strconv.ParseInt(m.Expiration, 10, 64) // Message.Check has read it
@@ -85,6 +95,10 @@ func (q *queue) pop() entry {
 
 // feed hands out waiting messages until no consumer has room.
 func (q *queue) feed() {
+	if q.stream != nil {
+		q.feedReaders()
+		return
+	}
 	for len(q.ready) > 0 {
 		if q.delay == 0 && q.ready[0].ended() {
 			q.pop()
@@ -120,8 +134,11 @@ func (q *queue) nextConsumer() *consumer {
 	return nil
 }
 
-// entries returns what is unsettled or waiting, oldest first.
+// entries returns what is unsettled or waiting, or what a stream keeps, oldest first.
 func (q *queue) entries() []entry {
+	if q.stream != nil {
+		return q.kept()
+	}
 	all := make([]entry, 0, len(q.unsettled)+len(q.ready))
 	for l := range q.unsettled {
 		all = append(all, l.entry)

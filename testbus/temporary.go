@@ -41,8 +41,11 @@ func (q *queue) remove() {
 	br.wake()
 }
 
-// dropPrivate deletes the topology's private queues that have no other consumer.
-func (c *consumer) dropPrivate() {
+// dropUnused deletes the queues that go with this consumer, unless they have another.
+func (c *consumer) dropUnused() {
+	if q := c.queue; q.autoDelete && len(q.running) == 0 && q.broker.queues[q.name] == q {
+		q.remove()
+	}
 	for _, declared := range c.topology.Queues {
 		if q, ok := c.bus.broker.queues[declared.Name]; ok && declared.Private && len(q.running) == 0 {
 			q.remove()

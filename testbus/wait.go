@@ -86,7 +86,7 @@ func (b *Bus) busyQueues() string {
 	var busy []string
 	for name, q := range b.ownQueues {
 		if q.busy() {
-			busy = append(busy, fmt.Sprintf("queue %q (%d unsettled, %d waiting)", name, len(q.unsettled), len(q.ready)))
+			busy = append(busy, fmt.Sprintf("queue %q (%d unsettled, %d waiting)", name, len(q.unsettled), len(q.ready)+q.unread()))
 		}
 	}
 	slices.Sort(busy)

@@ -28,7 +28,7 @@ func Run(t *testing.T, newBroker func(t *testing.T) Dial) { RunUnder(t, "", newB
 func RunUnder(t *testing.T, prefix string, newBroker func(t *testing.T) Dial) {
 	for _, p := range slices.Concat(lifePromises, topologyPromises, routingPromises,
 		publishPromises, limitPromises, consumePromises, movePromises, orderPromises, callPromises,
-		storedPromises, temporaryPromises, prefixPromises) {
+		storedPromises, temporaryPromises, prefixPromises, foreignPromises, streamPromises, historyPromises) {
 		t.Run(p.name, func(t *testing.T) {
 			dial := newBroker(t)
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
