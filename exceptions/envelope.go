@@ -37,6 +37,7 @@ func (c Codec) allows(name string) bool {
 // envelope is one error on the wire.
 type envelope struct {
 	Type    string          `json:"type"`
+	Class   string          `json:"class,omitempty"` // the foreign name that Type stands for
 	Message string          `json:"message"`
 	Data    json.RawMessage `json:"data,omitempty"`
 	Lost    bool            `json:"lost,omitempty"` // there was data, but it could not be sent
@@ -88,7 +89,7 @@ func (t *tree) wants(p place, name string) bool {
 // add puts e at p if it fits, and returns the place for e's causes. That is p
 // again if e was left out or lies at the deepest level.
 func (t *tree) add(p place, e envelope) place {
-	if !t.codec.allows(e.Type) {
+	if !t.codec.allows(e.Type) || e.Class != "" && !t.codec.allows(e.Class) {
 		e = envelope{Message: e.Message}
 	}
 	if !t.wants(p, e.Type) {
