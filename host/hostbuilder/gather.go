@@ -48,6 +48,8 @@ func (b *Builder) gather() *gathered {
 		g.useRabbitMQ(rabbitmq.Config{TLS: b.tls}, slices.Concat(unread, replaced))
 	}
 
+	g.useProfile()
+
 	g.declared = routes.Declared{
 		Exchanges: slices.Concat(file.Declared.Exchanges, b.declared.Exchanges),
 		Queues:    slices.Concat(file.Declared.Queues, b.declared.Queues),

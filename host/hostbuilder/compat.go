@@ -1,0 +1,32 @@
+package hostbuilder
+
+import (
+	"log/slog"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/bus/minornijn"
+	"github.com/nijn/nijn/internal/settings"
+)
+
+// WithCompat makes the service speak as another framework does, to run beside
+// that one's services. The only name is "minor-nijn". A bus given to
+// [Builder.WithBus] is wrapped, and should be made with [minornijn.Settings].
+func (b *Builder) WithCompat(name string) *Builder {
+	return b.set("WithCompat", texts{settings.Compat: name})
+}
+
+// useProfile is the one place that knows of the compatibility profile.
+func (g *gathered) useProfile() {
+	if g.settings.Compat != settings.MinorNijn {
+		return
+	}
+	g.settings.Bus = minornijn.Settings(g.settings.Bus)
+	open := g.open
+	g.open = func(logger *slog.Logger) (bus.Bus, error) {
+		opened, err := open(logger)
+		if err != nil {
+			return nil, err
+		}
+		return minornijn.Wrap(opened), nil
+	}
+}
