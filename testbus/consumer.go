@@ -144,7 +144,7 @@ func (c *consumer) giveBack() {
 	if c.reader == nil {
 		q.ready = slices.Insert(q.ready, 0, returned...)
 	} else if len(returned) > 0 {
-		c.reader.next = returned[0].offset
+		c.reader.next, c.reader.returned = returned[0].offset, max(c.reader.returned, returned[len(returned)-1].offset+1)
 	}
 	q.feed()
 	q.schedule()

@@ -17,6 +17,7 @@ type reader struct {
 	begun     bool  // it stands by no more
 	exhausted bool  // it reads history only, and has fetched it all
 	next      int64 // the offset to lend next
+	returned  int64 // the offsets from next up to this one were given back
 	end       int64 // of the stream, when it began
 	begins    time.Time
 }
@@ -76,7 +77,7 @@ func (c *consumer) begin() bool {
 	}
 	r.begun, r.end = true, s.end()
 	if last != nil && (r.from.IsZero() || r.waited && r.from.Equal(last.reader.from)) {
-		r.next = last.reader.next
+		r.next, r.returned = last.reader.next, last.reader.returned
 		return true
 	}
 	r.next = s.first
@@ -99,7 +100,9 @@ func (c *consumer) readOn() {
 		room = 1
 	}
 	for ; r.next < c.limit() && c.lent < room; r.next++ {
-		c.lend(s.log[r.next-s.first].entry)
+		e := s.log[r.next-s.first].entry
+		e.returned = r.next < r.returned
+		c.lend(e)
 	}
 	if r.turn != nil || r.next < r.end {
 		return

@@ -48,6 +48,15 @@ var streamPromises = []promise{
 		r.record("5")
 		r.hold(r.open(s), "5")
 	}},
+	{"StreamRedelivered", "Redelivered says that a stream's reader has had the message before, and did not settle it", func(r *rig) {
+		s := r.stream()
+		r.record("1")
+		for _, want := range []bool{false, true} {
+			c := r.open(s)
+			equal(r, "Redelivered", r.hold(c, "1")[0].Redelivered, want)
+			r.close(c)
+		}
+	}},
 	{"StreamStandby", "a stream has one reader at a time; the others stand by in good health, with a zero History", func(r *rig) {
 		s := r.stream()
 		r.record("1", "2", "3")
