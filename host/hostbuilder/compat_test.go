@@ -7,11 +7,18 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/minornijn"
+	"github.com/nijn/nijn/testbus"
 )
+
+func profileBus(t *testing.T, s bus.Settings) bus.Bus {
+	b := testbus.New(testbus.WithSettings(minornijn.Settings(s)))
+	t.Cleanup(func() { _ = b.Close() })
+	return b
+}
 
 func TestCompatWrapsEitherBus(t *testing.T) {
 	t.Setenv("NIJN_COMPAT", "Minor-Nijn")
-	for name, b := range map[string]*Builder{"RabbitMQ": New(), "given": New().WithBus(memoryBus(t)).WithCompat("minor-nijn")} {
+	for name, b := range map[string]*Builder{"RabbitMQ": New(), "given": New().WithBus(profileBus(t, bus.Settings{})).WithCompat("minor-nijn")} {
 		c := b.hostConfig()
 		opened, err := c.OpenBus(slog.Default())
 		if err != nil || c.Mistakes != nil {
@@ -26,7 +33,7 @@ func TestCompatWrapsEitherBus(t *testing.T) {
 }
 
 func TestMistakesInCompat(t *testing.T) {
-	prefixed := routedBus{memoryBus(t), bus.Settings{Prefix: "Shop"}.WithDefaults()}
+	prefixed := profileBus(t, bus.Settings{Prefix: "Shop"})
 	for want, b := range map[string]*Builder{
 		"one of: minor-nijn": New().WithCompat("nijn"),
 		"a prefix is set":    New().WithCompat("minor-nijn").WithPrefix("Shop"),
@@ -35,6 +42,8 @@ func TestMistakesInCompat(t *testing.T) {
 		_, err := b.CreateHost()
 		wantText(t, fmt.Sprint(err), "1 mistake", "WithCompat", want)
 	}
+	_, err := New().WithBus(memoryBus(t)).WithCompat("minor-nijn").CreateHost()
+	wantText(t, fmt.Sprint(err), "1 mistake", "make the bus with minornijn.Settings")
 }
 
 func TestExchangeOfOtherDurabilityNamesTheSetting(t *testing.T) {

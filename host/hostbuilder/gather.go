@@ -48,7 +48,7 @@ func (b *Builder) gather() *gathered {
 		g.useRabbitMQ(rabbitmq.Config{TLS: b.tls}, slices.Concat(unread, replaced))
 	}
 
-	g.useProfile()
+	g.useProfile(b.hasBus)
 
 	g.declared = routes.Declared{
 		Exchanges: slices.Concat(file.Declared.Exchanges, b.declared.Exchanges),
