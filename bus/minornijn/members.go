@@ -14,7 +14,7 @@ import (
 type member struct {
 	name  string
 	value []byte
-	zero  string // how a Go field for it looks when it was left unset
+	zeros []string // how a Go field for it looks when it was left unset
 	seen  bool
 }
 
@@ -23,9 +23,9 @@ type member struct {
 // case, is filled only if it is zero: a second one would win at a Go reader.
 func withMembers(body []byte, key string, ms int64, correlationID string) []byte {
 	members := []member{
-		{name: "RoutingKey", value: quote(key), zero: `""`},
-		{name: "Timestamp", value: strconv.AppendInt(nil, ms, 10), zero: "0"},
-		{name: "CorrelationId", value: quote(correlationID), zero: `""`},
+		{name: "RoutingKey", value: quote(key), zeros: []string{`""`}},
+		{name: "Timestamp", value: strconv.AppendInt(nil, ms, 10), zeros: []string{"0", `"0001-01-01T00:00:00Z"`}},
+		{name: "CorrelationId", value: quote(correlationID), zeros: []string{`""`}},
 	}
 	if !json.Valid(body) || jsontext.Value(body).Kind() != '{' {
 		return body
@@ -44,7 +44,7 @@ func withMembers(body []byte, key string, ms int64, correlationID string) []byte
 			continue
 		}
 		members[i].seen = true
-		if end := int(dec.InputOffset()); string(value) == members[i].zero {
+		if end := int(dec.InputOffset()); slices.Contains(members[i].zeros, string(value)) {
 			out = append(append(out, body[copied:end-len(value)]...), members[i].value...)
 			copied = end
 		}

@@ -43,15 +43,19 @@ func write(enc *jsontext.Encoder, pointer any) error {
 	case stdjson.Marshaler, json.MarshalerTo, encoding.TextMarshaler:
 		return errUsual
 	}
-	if v := reflect.ValueOf(pointer).Elem(); v.CanFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)) {
+	v := reflect.ValueOf(pointer).Elem()
+	if v.CanFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)) {
 		return enc.WriteToken(jsontext.Float(v.Float())) // as "NaN", "Infinity" or "-Infinity"
 	}
-	return errUsual
+	return checkEmbeds(v.Type())
 }
 
 // read is offered a pointer to every value.
 func read(dec *jsontext.Decoder, pointer any) error {
 	kind := dec.PeekKind()
+	if _, own := pointer.(stdjson.Unmarshaler); kind == '{' && !own {
+		return checkEmbeds(reflect.TypeOf(pointer).Elem())
+	}
 	if kind != '"' && kind != '0' {
 		return errUsual
 	}
