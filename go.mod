@@ -17,7 +17,7 @@ require (
 	golang.org/x/text v0.45.0
 )
 
-require github.com/go-json-experiment/json v1.27.2 // indirect
+require github.com/go-json-experiment/json v1.27.2
 
 require (
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
