@@ -35,6 +35,19 @@ func TestEveryContenderRunsEveryWorkload(t *testing.T) {
 	}
 }
 
+func TestReplayReadsOneStreamManyTimes(t *testing.T) {
+	p := plan{workloads: longWorkloads, contenders: contenders, rounds: 2, scale: 0.0025, progress: io.Discard}
+	results, err := p.run(t.Context(), testBroker(t))
+	if err != nil || len(results) != 2 {
+		t.Fatalf("run = %+v, %v; want the results of two contenders", results, err)
+	}
+	for _, r := range results {
+		if len(r.samples) != 2 || r.samples[1].messages != 2500 || r.samples[1].peakHeap == 0 {
+			t.Errorf("%s: samples = %+v, want two of 2500 messages, with a peak heap", r.contender, r.samples)
+		}
+	}
+}
+
 // lossy drops one event from each call, and reports success.
 type lossy struct{ client }
 
@@ -67,12 +80,12 @@ func TestTable(t *testing.T) {
 		{"w", "peer", []sample{{rate: 500, cpu: 40, allocs: 9}, {rate: 1500, cpu: 40, allocs: 9}}},
 		{"w", baseline, []sample{
 			{rate: 9000, cpu: 10, allocs: 5, latencies: []float64{70, 2}},
-			{rate: 1000, cpu: 90, allocs: 5, latencies: []float64{1}},
+			{rate: 1000, cpu: 90, allocs: 5, peakHeap: 3 << 20, latencies: []float64{1}},
 			{rate: 2000, cpu: 20, allocs: 5, latencies: []float64{3}},
 		}},
 	})
-	want := "| w | peer | 1,000 | 500–1,500 |  |  | 40.0 | 9 | 2.00× | 0.50× |\n" +
-		"| w | nijn | 2,000 | 1,000–9,000 | 2 | 70 | 20.0 | 5 |  |  |\n"
+	want := "| w | peer | 1,000 | 500–1,500 |  |  | 40.0 | 9 |  | 2.00× | 0.50× |\n" +
+		"| w | nijn | 2,000 | 1,000–9,000 | 2 | 70 | 20.0 | 5 | 3.0 MiB |  |  |\n"
 	if !strings.HasSuffix(got, want) {
 		t.Errorf("table =\n%s\nwant it to end in\n%s", got, want)
 	}

@@ -19,6 +19,8 @@ type broker struct {
 	url  string
 	conn *amqp.Connection
 	ch   *amqp.Channel
+
+	recordedFrom time.Time // when the stream began to fill
 }
 
 func dialBroker(url string) (*broker, error) {
@@ -30,7 +32,7 @@ func dialBroker(url string) (*broker, error) {
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &broker{url, conn, ch}, nil
+	return &broker{url: url, conn: conn, ch: ch}, nil
 }
 
 // reset makes the queues anew, so that no run inherits another's log on disk.

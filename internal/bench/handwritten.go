@@ -67,15 +67,29 @@ func (c *handWritten) Consume(workers int, handle func(order)) error {
 }
 
 func (c *handWritten) work(queue string, workers int, handle func(*amqp.Delivery, order) error) error {
+	return c.read(queue, peerPrefetch, workers, nil, func(d *amqp.Delivery) error {
+		var o order
+		if err := json.Unmarshal(d.Body, &o); err != nil {
+			return err
+		}
+		if err := handle(d, o); err != nil {
+			return err
+		}
+		return d.Ack(false)
+	})
+}
+
+// read leaves acknowledging to handle.
+func (c *handWritten) read(queue string, prefetch, workers int, args amqp.Table, handle func(*amqp.Delivery) error) error {
 	ch, err := c.dial()
 	if err != nil {
 		return err
 	}
-	if err := ch.Qos(peerPrefetch, 0, false); err != nil {
+	if err := ch.Qos(prefetch, 0, false); err != nil {
 		return err
 	}
 	const tag = "bench"
-	deliveries, err := ch.Consume(queue, tag, false, false, false, false, nil)
+	deliveries, err := ch.Consume(queue, tag, false, false, false, false, args)
 	if err != nil {
 		return err
 	}
@@ -83,16 +97,9 @@ func (c *handWritten) work(queue string, workers int, handle func(*amqp.Delivery
 	faults := make([]error, workers)
 	for i := range workers {
 		running.Go(func() {
-			for d := range deliveries {
-				var o order
-				err := json.Unmarshal(d.Body, &o)
-				if err == nil {
-					err = handle(&d, o)
-				}
-				if err == nil {
-					err = d.Ack(false)
-				}
-				if err != nil {
+			var d amqp.Delivery // one for all, as its address escapes
+			for d = range deliveries {
+				if err := handle(&d); err != nil {
 					faults[i] = err
 				}
 			}

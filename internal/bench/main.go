@@ -32,8 +32,8 @@ func main() {
 
 func run() (err error) {
 	p := plan{workloads: workloads, contenders: contenders, progress: os.Stderr}
-	chooseFlag("workloads", &p.workloads, func(w workload) string { return w.name })
-	chooseFlag("contenders", &p.contenders, func(c contender) string { return c.name })
+	chooseFlag("workloads", &p.workloads, longWorkloads, func(w workload) string { return w.name })
+	chooseFlag("contenders", &p.contenders, nil, func(c contender) string { return c.name })
 	flag.IntVar(&p.rounds, "rounds", 5, "how many times each contender runs each workload")
 	flag.Float64Var(&p.scale, "scale", 1, "multiplies each workload's number of messages")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`, with the labels workload and contender")
@@ -80,14 +80,18 @@ func run() (err error) {
 	return err
 }
 
-// chooseFlag defines a flag that narrows a list to the entries that it names.
-func chooseFlag[T any](flagName string, list *[]T, name func(T) string) {
+// chooseFlag defines a flag that replaces a list with the entries that it names, from the list or the extras.
+func chooseFlag[T any](flagName string, list *[]T, extras []T, name func(T) string) {
 	byName := map[string]T{}
-	for _, item := range *list {
+	var usual []string
+	for i, item := range slices.Concat(*list, extras) {
 		byName[name(item)] = item
+		if i < len(*list) {
+			usual = append(usual, name(item))
+		}
 	}
 	known := strings.Join(slices.Sorted(maps.Keys(byName)), ", ")
-	flag.Func(flagName, "`names` with commas between, from "+known+" (default all)", func(value string) error {
+	flag.Func(flagName, "`names` with commas between, from "+known+" (default "+strings.Join(usual, ",")+")", func(value string) error {
 		*list = nil
 		for wanted := range strings.SplitSeq(value, ",") {
 			item, ok := byName[strings.ToLower(strings.TrimSpace(wanted))]

@@ -89,20 +89,20 @@ func (c *nijnClient) Publish(ctx context.Context, orders []order) error {
 func (c *nijnClient) Consume(workers int, handle func(order)) error {
 	switch workers {
 	case 1:
-		return c.listen(func() *oneAtATime { return &oneAtATime{handle: handle} })
+		return c.listen(builder(c.url), func() *oneAtATime { return &oneAtATime{handle: handle} })
 	case 16:
-		return c.listen(func() *sixteenAtATime { return &sixteenAtATime{handle: handle} })
+		return c.listen(builder(c.url), func() *sixteenAtATime { return &sixteenAtATime{handle: handle} })
 	}
 	return fmt.Errorf("no listener is tagged concurrency:\"%d\"; add one to nijn.go", workers)
 }
 
 func (c *nijnClient) Serve(handle func(order) order) error {
-	return c.listen(func() *pricing { return &pricing{handle: handle} })
+	return c.listen(builder(c.url), func() *pricing { return &pricing{handle: handle} })
 }
 
 // listen starts a second host, so that caller and service share no connection.
-func (c *nijnClient) listen(constructor any) error {
-	h, err := builder(c.url).AddListeners(listener.OfFunc(constructor)).Start()
+func (c *nijnClient) listen(b *hostbuilder.Builder, constructor any) error {
+	h, err := b.AddListeners(listener.OfFunc(constructor)).Start()
 	if err == nil {
 		c.onClose(h.Close)
 	}

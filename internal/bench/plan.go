@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"time"
 )
 
@@ -34,6 +35,9 @@ func (p plan) run(ctx context.Context, b *broker) ([]result, error) {
 			for turn := range p.contenders {
 				j := (round + turn) % len(p.contenders)
 				c := p.contenders[j]
+				if w.only != nil && !slices.Contains(w.only, c.name) {
+					continue
+				}
 				s, err := measure(ctx, b, w, c)
 				if err != nil {
 					return nil, fmt.Errorf("%s, %s: %w", w.name, c.name, err)
@@ -44,7 +48,7 @@ func (p plan) run(ctx context.Context, b *broker) ([]result, error) {
 			}
 		}
 	}
-	return results, nil
+	return slices.DeleteFunc(results, func(r result) bool { return r.samples == nil }), nil
 }
 
 func measure(ctx context.Context, b *broker, w workload, c contender) (s sample, err error) {

@@ -20,16 +20,19 @@ type summary struct {
 	rate, slowest, fastest float64
 	cpu, allocs            float64
 	latencies              []float64 // of all rounds, sorted
+	peakHeap               uint64    // of all rounds
 }
 
 func summarize(r result) summary {
 	var rates, cpus, allocs, latencies []float64
+	var peakHeap uint64
 	for _, s := range r.samples {
+		peakHeap = max(peakHeap, s.peakHeap)
 		rates, cpus, allocs = append(rates, s.rate), append(cpus, s.cpu), append(allocs, s.allocs)
 		latencies = append(latencies, s.latencies...)
 	}
 	slices.Sort(latencies)
-	return summary{median(rates), slices.Min(rates), slices.Max(rates), median(cpus), median(allocs), latencies}
+	return summary{median(rates), slices.Min(rates), slices.Max(rates), median(cpus), median(allocs), latencies, peakHeap}
 }
 
 func median(values []float64) float64 {
@@ -54,17 +57,20 @@ func table(results []result) string {
 		}
 	}
 	var out strings.Builder
-	out.WriteString("| Workload | Contender | msg/s | Spread | p50 µs | p99 µs | CPU µs/msg | Allocs/msg | nijn's rate | nijn's CPU |\n")
-	out.WriteString("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
+	out.WriteString("| Workload | Contender | msg/s | Spread | p50 µs | p99 µs | CPU µs/msg | Allocs/msg | Peak heap | nijn's rate | nijn's CPU |\n")
+	out.WriteString("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 	for _, r := range results {
 		s := summarize(r)
-		var rateRatio, cpuRatio string
+		var heap, rateRatio, cpuRatio string
+		if s.peakHeap > 0 {
+			heap = humanize.IBytes(s.peakHeap)
+		}
 		if base, ok := baselines[r.workload]; ok && r.contender != baseline {
 			rateRatio, cpuRatio = fmt.Sprintf("%.2f×", base.rate/s.rate), fmt.Sprintf("%.2f×", base.cpu/s.cpu)
 		}
-		fmt.Fprintf(&out, "| %s | %s | %s | %s–%s | %s | %s | %.1f | %.0f | %s | %s |\n",
+		fmt.Fprintf(&out, "| %s | %s | %s | %s–%s | %s | %s | %.1f | %.0f | %s | %s | %s |\n",
 			r.workload, r.contender, whole(s.rate), whole(s.slowest), whole(s.fastest),
-			s.percentile(50), s.percentile(99), s.cpu, s.allocs, rateRatio, cpuRatio)
+			s.percentile(50), s.percentile(99), s.cpu, s.allocs, heap, rateRatio, cpuRatio)
 	}
 	return out.String()
 }

@@ -20,16 +20,22 @@ type workload struct {
 	drive    func(context.Context, trial) (sample, error)
 	// check counts what the broker holds once the client has closed.
 	check func(context.Context, trial) error
+	only  []string // the contenders that take part, if not all do
 }
 
 var workloads = []workload{
-	{"publish-64", 16000, manyCallers, 1, publish, allStored},
-	{"publish-batch", 20000, 1, 1000, publish, allStored},
-	{"publish-1", 2000, 1, 1, publish, allStored},
-	{"consume-1", 24000, 1, 1, consume, drained(eventQueue)},
-	{"consume-16", 24000, 16, 1, consume, drained(eventQueue)},
-	{"send-64", 10000, manyCallers, 1, send, drained(commandQueue)},
-	{"send-1", 2000, 1, 1, send, drained(commandQueue)},
+	{"publish-64", 16000, manyCallers, 1, publish, allStored, nil},
+	{"publish-batch", 20000, 1, 1000, publish, allStored, nil},
+	{"publish-1", 2000, 1, 1, publish, allStored, nil},
+	{"consume-1", 24000, 1, 1, consume, drained(eventQueue), nil},
+	{"consume-16", 24000, 16, 1, consume, drained(eventQueue), nil},
+	{"send-64", 10000, manyCallers, 1, send, drained(commandQueue), nil},
+	{"send-1", 2000, 1, 1, send, drained(commandQueue), nil},
+}
+
+// longWorkloads run only when they are named.
+var longWorkloads = []workload{
+	{"replay", 1_000_000, 1, 1, replay, streamLeft, []string{baseline, "amqp091"}},
 }
 
 // A trial is one run of a workload, scaled, by one client.
@@ -68,10 +74,14 @@ func consume(ctx context.Context, t trial) (sample, error) {
 	if err := t.broker.fill(ctx, t.messages); err != nil {
 		return sample{}, err
 	}
+	return t.timeHandlers(ctx, func(handle func(order)) error { return t.client.Consume(t.workers, handle) })
+}
+
+func (t trial) timeHandlers(ctx context.Context, start func(handle func(order)) error) (sample, error) {
 	handled := newTally(t.messages)
 	// The clock starts with the first message, which leaves out connecting and declaring.
 	began := sync.OnceValue(startMeter)
-	if err := t.client.Consume(t.workers, func(o order) { began(); handled.add(o) }); err != nil {
+	if err := start(func(o order) { began(); handled.add(o) }); err != nil {
 		return sample{}, err
 	}
 	select {
