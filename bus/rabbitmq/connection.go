@@ -109,6 +109,27 @@ type channel struct {
 	conn *connection
 	// reason waits until the channel has closed.
 	reason func() *amqp.Error
+
+	mu      sync.RWMutex
+	closing bool
+}
+
+// Close stops the acks first. The client would send them behind its goodbye,
+// for which the broker drops the whole connection.
+func (c *channel) Close() error {
+	c.mu.Lock()
+	c.closing = true
+	c.mu.Unlock()
+	return c.Channel.Close()
+}
+
+func (c *channel) Ack(tag uint64, multiple bool) error {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.closing {
+		return amqp.ErrClosed
+	}
+	return c.Channel.Ack(tag, multiple)
 }
 
 func (c *connection) openChannel() (*channel, error) {

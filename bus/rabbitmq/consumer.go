@@ -21,6 +21,8 @@ type consumer struct {
 	log   *slog.Logger
 	out   chan *bus.Delivery
 
+	reader *reader // set for a stream
+
 	fault   atomic.Pointer[error] // why there is no session
 	session atomic.Pointer[session]
 
@@ -37,8 +39,8 @@ type consumer struct {
 
 // fullNames is a subscription as the broker knows it.
 type fullNames struct {
-	queue, quarantine string
-	topology          bus.Topology
+	queue, quarantine, position string
+	topology                    bus.Topology
 }
 
 // Consume implements [bus.Bus].
@@ -51,15 +53,23 @@ func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, 
 	if err != nil {
 		return nil, err
 	}
+	reader, err := newReader(sub, queue)
+	if err != nil {
+		return nil, err
+	}
+	usual := 256
+	if reader != nil {
+		usual = streamPrefetch
+	}
 	sub.Workers = max(sub.Workers, 1)
 	if queue.Ordered {
 		sub.Workers, sub.Prefetch = 1, 1
 	} else if sub.Prefetch == 0 {
-		sub.Prefetch = min(max(2*sub.Workers, 256), 65535)
+		sub.Prefetch = min(max(2*sub.Workers, usual), 65535)
 	}
 	c := &consumer{
-		bus: b, sub: sub, queue: queue, log: b.log.With("queue", b.names.Full(sub.Queue)),
-		full: fullNames{b.names.Full(queue.Name), b.names.Full(queue.Quarantine), topology},
+		bus: b, sub: sub, queue: queue, reader: reader, log: b.log.With("queue", b.names.Full(sub.Queue)),
+		full: fullNames{b.names.Full(queue.Name), b.names.Full(queue.Quarantine), b.names.Full(queue.Position), topology},
 		out:  make(chan *bus.Delivery, sub.Prefetch), done: make(chan struct{}),
 	}
 	c.trying, c.stopTrying = context.WithCancel(b.life)
@@ -177,5 +187,3 @@ func (c *consumer) Close(ctx context.Context) error {
 		return fmt.Errorf("close the consumer of queue %q: %w; the broker delivers again what is unsettled", c.full.queue, ctx.Err())
 	}
 }
-
-func (c *consumer) History() bus.History { return bus.History{} }

@@ -62,6 +62,12 @@ func (b *Bus) declare(conn *connection, t bus.Topology) error {
 		}
 	}
 	for _, q := range t.Queues {
+		if q.Existing {
+			if err := d.findQueue(q.Name); err != nil {
+				return err
+			}
+			continue
+		}
 		if err := d.queue(q); err != nil {
 			return err
 		}
@@ -74,6 +80,9 @@ func (b *Bus) declare(conn *connection, t bus.Topology) error {
 	}
 	// Bindings come last, so that no message arrives before it can be retried or parked.
 	for _, q := range t.Queues {
+		if q.Existing {
+			continue
+		}
 		for _, binding := range q.Bindings {
 			if err := d.bind(q.Name, binding); err != nil {
 				return err
@@ -125,6 +134,17 @@ func (d *declarer) findExchange(name string) error {
 	return d.ask("exchange", name, func(ch *channel) error {
 		return ch.ExchangeDeclarePassive(name, "", true, false, false, false, nil)
 	})
+}
+
+func (d *declarer) findQueue(name string) error {
+	err := d.ask("queue", name, func(ch *channel) error {
+		_, err := ch.QueueDeclarePassive(name, true, false, false, false, nil)
+		return err
+	})
+	if o := objection(err); o != nil && o.Code == amqp.NotFound {
+		return fmt.Errorf("%w: there is no queue %q; start the service that declares it first", bus.ErrNoRoute, name)
+	}
+	return err
 }
 
 // RabbitMQ 4 deletes a message after 20 deliveries unless the limit is -1.
@@ -179,6 +199,10 @@ func (d *declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
 
 func (d *declarer) arguments(q bus.Queue) amqp.Table {
 	args := amqp.Table{"x-queue-type": string(q.Kind)}
+	if q.Kind == bus.Stream {
+		addRetention(args, q.Retention)
+		return args
+	}
 	if q.Temporary {
 		// It is durable all the same: RabbitMQ 4.3 refuses a transient queue that is not exclusive.
 		args["x-expires"] = d.expiry

@@ -15,6 +15,7 @@ type delivery struct {
 	bus.Delivery
 	session *session
 	tag     uint64
+	offset  int64 // in a stream
 	settled atomic.Bool
 }
 
@@ -27,14 +28,14 @@ func (s *session) newDelivery(from *amqp.Delivery) *delivery {
 
 func (d *delivery) Ack() {
 	if d.claim() {
-		d.session.acknowledge(d.tag)
+		d.session.acknowledge(d)
 	}
 }
 
 func (d *delivery) Move(queue string, add bus.Headers) error {
 	moved, err := d.Forward(queue, add)
 	if err == nil && d.claim() {
-		d.session.mover.add(d.tag, moved)
+		d.session.mover.add(d, moved)
 	}
 	return err
 }
@@ -55,13 +56,16 @@ func (d *delivery) claim() bool {
 	return true
 }
 
-func (s *session) acknowledge(tag uint64) {
+func (s *session) acknowledge(d *delivery) {
 	if s.marked.Load() {
 		// The marks go first, or a crash would leave them to the next message.
-		s.bus.spawn(func() { s.clearMarks(); s.acknowledge(tag) })
+		s.bus.spawn(func() { s.clearMarks(); s.acknowledge(d) })
 		return
 	}
-	s.acks.add(tag)
+	if s.progress != nil {
+		s.progress.settle(d.offset)
+	}
+	s.acks.add(d.tag)
 	s.settling.Add(-1)
 	s.inHand.Add(-1)
 	signal(s.settled)

@@ -15,37 +15,37 @@ import (
 type mover struct {
 	session *session
 
-	mu     sync.Mutex
-	tags   []uint64
-	copies []bus.Message
-	busy   bool // the goroutine runs
-	fault  error
+	mu        sync.Mutex
+	originals []*delivery
+	copies    []bus.Message
+	busy      bool // the goroutine runs
+	fault     error
 }
 
-func (m *mover) add(tag uint64, moved bus.Message) {
+func (m *mover) add(d *delivery, moved bus.Message) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.tags, m.copies = append(m.tags, tag), append(m.copies, moved)
+	m.originals, m.copies = append(m.originals, d), append(m.copies, moved)
 	m.busy = m.busy || m.session.bus.spawn(m.run)
 }
 
 func (m *mover) run() {
 	s, pace := m.session, newPacer()
-	var tags []uint64
+	var originals []*delivery
 	var copies []bus.Message
 	var fault error
 	for {
 		m.mu.Lock()
-		tags, copies = append(tags, m.tags...), append(copies, m.copies...)
-		m.tags, m.copies, m.fault = nil, nil, fault
-		if len(tags) == 0 || s.alive.Err() != nil {
+		originals, copies = append(originals, m.originals...), append(copies, m.copies...)
+		m.originals, m.copies, m.fault = nil, nil, fault
+		if len(originals) == 0 || s.alive.Err() != nil {
 			m.busy = false
 			m.mu.Unlock()
 			return
 		}
 		m.mu.Unlock()
 
-		if tags, copies, fault = m.attempt(tags, copies); fault != nil && s.alive.Err() == nil {
+		if originals, copies, fault = m.attempt(originals, copies); fault != nil && s.alive.Err() == nil {
 			if pace.remind() {
 				s.log.Warn("cannot move a message yet; it stays in its queue", "cause", fault.Error())
 			}
@@ -55,7 +55,7 @@ func (m *mover) run() {
 }
 
 // attempt returns the moves that are still to be made, and why.
-func (m *mover) attempt(tags []uint64, copies []bus.Message) ([]uint64, []bus.Message, error) {
+func (m *mover) attempt(originals []*delivery, copies []bus.Message) ([]*delivery, []bus.Message, error) {
 	s := m.session
 	ctx, cancel := context.WithTimeout(s.alive, s.bus.settings.PublishTimeout)
 	defer cancel()
@@ -70,16 +70,16 @@ func (m *mover) attempt(tags []uint64, copies []bus.Message) ([]uint64, []bus.Me
 	left := 0
 	for i, p := range shipment.parcels {
 		if p.fate == stored {
-			s.acknowledge(tags[i])
+			s.acknowledge(originals[i])
 		} else {
-			tags[left], copies[left] = tags[i], copies[i]
+			originals[left], copies[left] = originals[i], copies[i]
 			left++
 		}
 	}
 	if left == 0 {
 		return nil, nil, nil
 	}
-	return tags[:left], copies[:left], fmt.Errorf("store a message in queue %q: %w", s.bus.names.Full(copies[0].RoutingKey), err)
+	return originals[:left], copies[:left], fmt.Errorf("store a message in queue %q: %w", s.bus.names.Full(copies[0].RoutingKey), err)
 }
 
 func (m *mover) health() error {

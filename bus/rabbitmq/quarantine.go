@@ -122,13 +122,11 @@ func (s *session) drainQuarantine() {
 func (s *session) offerSuspect() bool {
 	// The turn is taken before the message, which must not be in hand while
 	// another queue's suspect runs.
-	select {
-	case s.bus.solitary <- struct{}{}:
-		defer func() { <-s.bus.solitary }()
-	case <-time.After(solitaryPatience):
-	case <-s.taking.Done():
+	release, ok := s.bus.takeSolitary(s.taking)
+	if !ok {
 		return false
 	}
+	defer release()
 	// The answer to Get also shows that the broker has the acks before it.
 	s.acks.flush()
 	got, ok, err := s.ch.Get(s.full.quarantine, false)
@@ -155,6 +153,18 @@ func (s *session) offerSuspect() bool {
 		s.confirmAcks()
 	}
 	return true
+}
+
+// takeSolitary waits until no other queue's suspect runs. It fails if ctx ends.
+func (b *Bus) takeSolitary(ctx context.Context) (release func(), ok bool) {
+	select {
+	case b.solitary <- struct{}{}:
+		return func() { <-b.solitary }, true
+	case <-time.After(solitaryPatience):
+		return func() {}, true
+	case <-ctx.Done():
+		return nil, false
+	}
 }
 
 // confirmAcks returns once the broker has read the acks made so far, so that

@@ -20,7 +20,7 @@ func TestConformance(t *testing.T) {
 	})
 }
 
-func open(t *testing.T, c rabbitmq.Config) *rabbitmq.Bus {
+func open(t testing.TB, c rabbitmq.Config) *rabbitmq.Bus {
 	t.Helper()
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))

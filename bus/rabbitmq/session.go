@@ -25,9 +25,10 @@ type session struct {
 	incoming <-chan amqp.Delivery
 	acks     *acks
 	mover    mover
+	streaming
 
-	alive context.Context // ends when the channel has closed
-	gone  context.CancelFunc
+	alive context.Context         // ends when the channel has closed
+	fail  context.CancelCauseFunc // closes it
 
 	inHand   atomic.Int64  // offered, and not yet acknowledged
 	settling atomic.Int64  // of those, the ones whose Ack or Move is under way
@@ -41,9 +42,12 @@ type session struct {
 func (c *consumer) attach(ctx context.Context, conn *connection) (*session, error) {
 	s := &session{consumer: c, settled: make(chan struct{}, 1)}
 	s.mover.session = s
-	s.alive, s.gone = context.WithCancel(c.trying)
+	s.alive, s.fail = context.WithCancelCause(c.trying)
 	if err := c.bus.await(ctx, func() error { return s.open(conn) }); err != nil {
-		s.gone()
+		if s.alive.Err() != nil && errors.Is(err, context.Canceled) {
+			err = context.Cause(s.alive)
+		}
+		s.fail(err)
 		if e, ok := errors.AsType[*amqp.Error](err); ok && e.Code == amqp.InternalError || errors.Is(err, context.DeadlineExceeded) {
 			err = fmt.Errorf("%w; %w", err, errHung)
 		}
@@ -61,7 +65,11 @@ func (s *session) open(conn *connection) (err error) {
 		return err
 	}
 	s.acks = newAcks(s.ch.Ack, max(1, (s.sub.Prefetch-s.sub.Workers)/4))
-	s.bus.spawn(func() { _ = s.ch.reason(); s.gone() })
+	s.bus.spawn(func() { s.fail(s.ch.reason()) })
+	if s.reader != nil {
+		context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
+		return s.openStream()
+	}
 	s.suspects = s.queue.Quarantine != "" && !s.queue.Ordered && s.countSuspects() > 0
 	if err = s.ch.Qos(s.sub.Prefetch, 0, false); err == nil {
 		s.incoming, err = s.ch.Consume(s.full.queue, consumerTag, false, false, false, false, nil)
@@ -72,6 +80,9 @@ func (s *session) open(conn *connection) (err error) {
 
 // pump passes deliveries on until there will be no more, and says why.
 func (s *session) pump() error {
+	if s.reader != nil {
+		return s.pumpStream()
+	}
 	if s.queue.Ordered {
 		return s.pumpInOrder()
 	}
@@ -104,12 +115,19 @@ func (s *session) pump() error {
 	}
 }
 
+var errCancelled = errors.New("the broker cancelled the consumer, as it does when a queue is deleted")
+
 // ended explains why incoming has closed.
 func (s *session) ended() error {
 	if !s.ch.IsClosed() {
-		return errors.New("the broker cancelled the consumer, as it does when a queue is deleted")
+		return errCancelled
 	}
-	// The broker has taken back what was fetched, and will deliver it again.
+	s.recall()
+	return s.ch.reason()
+}
+
+// recall drops what was fetched and not yet taken. The broker will deliver it again.
+func (s *session) recall() {
 	for range len(s.out) {
 		select {
 		case d := <-s.out:
@@ -119,7 +137,6 @@ func (s *session) ended() error {
 		default:
 		}
 	}
-	return s.ch.reason()
 }
 
 func (s *session) offer(d *delivery) {
@@ -152,9 +169,10 @@ func (s *session) waitBelow(ctx context.Context, n int) bool {
 
 // retire closes the channel once its deliveries are settled, or no longer will be.
 func (s *session) retire() {
-	defer s.gone()
+	defer s.fail(nil)
 	s.waitBelow(s.holding, 1)
 	s.finishSettling()
+	s.leaveStream()
 	if !s.ch.IsClosed() {
 		s.clearMarks()
 	}

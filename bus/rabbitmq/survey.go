@@ -1,0 +1,134 @@
+package rabbitmq
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/bus"
+)
+
+const (
+	markerName   = "nijn.StreamMarker"
+	streamOffset = "x-stream-offset"
+
+	// clockSlack allows for publishers whose clocks are ahead: the broker seeks by time of arrival.
+	clockSlack     = time.Minute
+	surveyPrefetch = 64
+)
+
+// marker is a message that a reader puts in a stream, since the broker does not say where one ends.
+type marker struct {
+	ID     string `json:"id"`
+	Offset int64  `json:"offset"`
+}
+
+func isMarker(d *amqp.Delivery) bool { return d.Type == markerName }
+
+func offsetOf(d *amqp.Delivery) int64 {
+	offset, _ := bus.Headers(d.Headers).Int(streamOffset)
+	return offset
+}
+
+// extent is what a stream holds at one moment.
+type extent struct {
+	end    marker
+	oldest int64
+	from   int64     // where to begin for Subscription.From
+	begins time.Time // of the oldest message that is no marker; zero if there is none
+	// replaced says that the stream is not the one that had the earlier marker.
+	replaced bool
+}
+
+// survey finds the stream's extent. It attaches its cursors before it
+// publishes the marker, so that each of them has something to read.
+func (s *session) survey(ctx context.Context, earlier marker) (e extent, err error) {
+	ch, err := s.ch.conn.openChannel()
+	if err != nil {
+		return e, err
+	}
+	defer ch.Close()
+	v := surveyor{ch: ch, stream: s.full.queue, err: ch.Qos(surveyPrefetch, 0, false)}
+	last, first := v.attach("next"), v.attach("first")
+	var sought, known <-chan amqp.Delivery
+	if !s.sub.From.IsZero() {
+		sought = v.attach(seekTime(s.sub.From))
+	}
+	if earlier.ID != "" {
+		known = v.attach(earlier.Offset)
+	}
+	if v.err != nil {
+		return e, v.err
+	}
+
+	e.end.ID = rand.Text()
+	err = s.bus.Publish(ctx, bus.Message{RoutingKey: s.queue.Name, Name: markerName, ID: e.end.ID, Timestamp: time.Now()})
+	if err != nil {
+		return e, fmt.Errorf("mark the end of the stream: %w", err)
+	}
+	isEnd := func(d *amqp.Delivery) bool { return d.MessageId == e.end.ID }
+	isNext := func(*amqp.Delivery) bool { return true }
+	e.end.Offset = offsetOf(v.find(ctx, last, isEnd))
+
+	oldest := v.find(ctx, first, isNext)
+	if e.oldest = offsetOf(oldest); isMarker(oldest) && !isEnd(oldest) {
+		oldest = v.find(ctx, first, func(d *amqp.Delivery) bool { return !isMarker(d) || isEnd(d) })
+	}
+	if m := fromDelivery(oldest); !isMarker(oldest) {
+		e.begins = m.Time()
+	}
+	if e.from = e.oldest; sought != nil {
+		e.from = min(offsetOf(v.find(ctx, sought, isNext)), e.end.Offset)
+	}
+	if known != nil && earlier.Offset >= e.oldest {
+		// A cursor beyond the end stays silent.
+		e.replaced = earlier.Offset >= e.end.Offset || v.find(ctx, known, isNext).MessageId != earlier.ID
+	}
+	return e, v.err
+}
+
+// beginning is the time to report for a place that is gone.
+func (e extent) beginning() time.Time { return cmp.Or(e.begins, time.Now()) }
+
+// seekTime stays after 1970, as the wire has no earlier time.
+func seekTime(from time.Time) time.Time {
+	return time.Unix(max(1, min(from.Unix(), time.Now().Unix())-int64(clockSlack.Seconds())), 0)
+}
+
+// surveyor reads a stream at several places. After its first error it does nothing.
+type surveyor struct {
+	ch     *channel
+	stream string
+	err    error
+}
+
+func (v *surveyor) attach(at any) (cursor <-chan amqp.Delivery) {
+	if v.err == nil {
+		cursor, v.err = v.ch.Consume(v.stream, "", false, false, false, false, amqp.Table{streamOffset: at})
+	}
+	return cursor
+}
+
+func (v *surveyor) find(ctx context.Context, cursor <-chan amqp.Delivery, match func(*amqp.Delivery) bool) *amqp.Delivery {
+	for v.err == nil {
+		select {
+		case d, ok := <-cursor:
+			switch {
+			case !ok:
+				v.err = errors.New("the stream went away while its end was sought")
+			case match(&d):
+				return &d
+			default:
+				v.err = d.Ack(false)
+			}
+		case <-ctx.Done():
+			v.err = fmt.Errorf("seek the end of the stream: %w", ctx.Err())
+		}
+	}
+	return &amqp.Delivery{}
+}
