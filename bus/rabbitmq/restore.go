@@ -45,7 +45,8 @@ func (b *Bus) declareExchange(conn *connection) error {
 
 // ownExchanges are those that the settings call for.
 func (b *Bus) ownExchanges() []bus.Exchange {
-	own := []bus.Exchange{{Name: b.names.Full(b.settings.Exchange.Name), Kind: b.settings.Exchange.Kind}}
+	own := []bus.Exchange{b.settings.Exchange}
+	own[0].Name = b.names.Full(own[0].Name)
 	if direct := b.names.Direct(); direct != "" {
 		own = append(own, bus.Exchange{Name: direct, Kind: bus.Direct})
 	}

@@ -24,7 +24,7 @@ func BenchmarkReplay(b *testing.B) {
 		ch := r.channel()
 		defer ch.Close()
 		must(b, ch.Qos(2048, 0, false))
-		deliveries, err := ch.Consume("log", "", false, false, false, false, amqp.Table{"x-stream-offset": "first"})
+		deliveries, err := ch.Consume("P.log", "", false, false, false, false, amqp.Table{"x-stream-offset": "first"})
 		must(b, err)
 		for i := range b.N {
 			if d := <-deliveries; i%512 == 511 {

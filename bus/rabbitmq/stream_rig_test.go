@@ -14,7 +14,7 @@ import (
 	"github.com/nijn/nijn/internal/rabbittest"
 )
 
-// streamRig is a stream whose messages have the ids 0, 1, 2 and so on.
+// streamRig is a stream under the prefix P, whose messages have the ids 0, 1, 2 and so on.
 type streamRig struct {
 	testing.TB
 	ctx     context.Context
@@ -35,7 +35,7 @@ func newStreamRig(t testing.TB, keep bus.Retention) *streamRig {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	r := &streamRig{TB: t, ctx: ctx, url: rabbittest.URL(t), sub: streamSubscription(keep)}
-	r.writer = open(t, rabbitmq.Config{URLs: []string{r.url}})
+	r.writer = open(t, rabbitmq.Config{Settings: bus.Settings{Prefix: "P"}, URLs: []string{r.url}})
 	must(t, r.writer.Declare(ctx, r.sub.Topology))
 	return r
 }
@@ -86,7 +86,7 @@ type process struct {
 func (r *streamRig) start() process {
 	r.Helper()
 	proxy, url := proxytest.For(r.TB, r.url)
-	b := open(r.TB, rabbitmq.Config{URLs: []string{url}})
+	b := open(r.TB, rabbitmq.Config{Settings: bus.Settings{Prefix: "P"}, URLs: []string{url}})
 	c, err := b.Consume(r.ctx, r.sub)
 	must(r.TB, err)
 	return process{r, c, b, proxy}
@@ -98,7 +98,7 @@ func (p process) die(standbys int) {
 	_ = p.bus.Close()
 	ch := p.channel()
 	p.until("the broker misses the reader", func() bool {
-		q, err := ch.QueueDeclarePassive("log.position", true, false, false, false, nil)
+		q, err := ch.QueueDeclarePassive("P.log.position", true, false, false, false, nil)
 		must(p.TB, err)
 		return q.Consumers <= standbys
 	})

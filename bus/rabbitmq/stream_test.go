@@ -38,16 +38,27 @@ func TestStreamReconnectsWithoutGapOrRepeat(t *testing.T) {
 func TestStreamCrashRepeatsOnlySinceLastSave(t *testing.T) {
 	r := newStreamRig(t, bus.Retention{})
 	r.sub.From = time.Now()
-	r.write(20_000)
+	r.write(200)
+	ch := r.channel()
+	spy, err := ch.QueueDeclare("", false, false, true, false, nil)
+	must(t, err)
+	must(t, ch.QueueBind(spy.Name, "P.log.position", "P.nijn.direct", false, nil))
+
 	first, standby := r.start(), r.start()
-	first.settle(0, 19_000)
+	first.settle(0, 100)
+	r.until("the place is saved", func() bool {
+		record, _, err := ch.Get(spy.Name, true)
+		must(t, err)
+		return strings.Contains(string(record.Body), `"next":100,`)
+	})
+	first.settle(100, 150)
 	first.die(1)
 	d, id := standby.next()
-	if id == 0 || id > 19_000 {
-		t.Fatalf("the standby began at %d, want a saved place up to 19000", id)
+	if id < 100 || id > 150 {
+		t.Fatalf("the standby began at %d, want a saved place from 100 to 150", id)
 	}
 	d.Ack()
-	standby.settle(id+1, 20_000)
+	standby.settle(id+1, 200)
 }
 
 func TestStreamReaderYieldsToOneThatMovedOn(t *testing.T) {
@@ -103,7 +114,7 @@ func TestStreamMadeAnew(t *testing.T) {
 			p := r.start()
 			p.settle(0, 10)
 			must(t, p.Close(r.ctx))
-			_, err := r.channel().QueueDelete("log", false, false, false)
+			_, err := r.channel().QueueDelete("P.log", false, false, false)
 			must(t, err)
 			must(t, r.writer.Declare(r.ctx, r.sub.Topology))
 			r.write(length)
@@ -117,7 +128,7 @@ func TestStreamMadeAnew(t *testing.T) {
 }
 
 func TestStreamOutlivesDeletedQueues(t *testing.T) {
-	for _, queue := range []string{"log", "log.position"} {
+	for _, queue := range []string{"P.log", "P.log.position"} {
 		t.Run(queue, func(t *testing.T) {
 			r := newStreamRig(t, bus.Retention{})
 			r.write(10)
@@ -133,6 +144,7 @@ func TestStreamOutlivesDeletedQueues(t *testing.T) {
 				_, err := ch.QueueDeclarePassive(queue, true, false, false, false, nil)
 				return err == nil && p.Health() == nil
 			})
+			must(t, r.writer.Declare(r.ctx, r.sub.Topology)) // the binding may be a moment behind
 			r.write(5)
 			p.settle(10, 15)
 		})
