@@ -14,6 +14,7 @@ const ackDelay = 2 * time.Millisecond
 type acks struct {
 	send  func(tag uint64, multiple bool) error
 	batch int // how many are worth sending at once
+	delay time.Duration
 
 	mu       sync.Mutex
 	finished []uint64 // not yet sent
@@ -24,7 +25,7 @@ type acks struct {
 }
 
 func newAcks(send func(tag uint64, multiple bool) error, batch int) *acks {
-	return &acks{send: send, batch: batch}
+	return &acks{send: send, batch: batch, delay: ackDelay}
 }
 
 func (a *acks) add(tag uint64) {
@@ -36,9 +37,9 @@ func (a *acks) add(tag uint64) {
 		a.flushLocked()
 	case len(a.finished) > 1:
 	case a.timer == nil:
-		a.timer = time.AfterFunc(ackDelay, func() { a.flush() })
+		a.timer = time.AfterFunc(a.delay, func() { a.flush() })
 	default:
-		a.timer.Reset(ackDelay)
+		a.timer.Reset(a.delay)
 	}
 }
 

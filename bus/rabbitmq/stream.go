@@ -3,12 +3,16 @@ package rabbitmq
 import (
 	"context"
 	"slices"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// streamPrefetch is large, since a stream's acks only ask for more.
-const streamPrefetch = 2048
+// A stream's acks only ask for more, so they can be few and late.
+const (
+	streamPrefetch = 2048
+	streamAckDelay = 100 * time.Millisecond
+)
 
 // streaming is the part of a session that only a stream needs.
 type streaming struct {
@@ -27,6 +31,7 @@ func (s *session) whileTaking() (context.Context, func()) {
 
 // openStream begins to read, unless it is another reader's turn.
 func (s *session) openStream() (err error) {
+	s.acks.delay = streamAckDelay
 	if err := s.ch.Qos(s.sub.Prefetch, 0, false); err != nil {
 		return err
 	}
