@@ -21,6 +21,7 @@ require github.com/go-json-experiment/json v1.27.2
 
 require (
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/goccy/go-json v0.12.0
 	github.com/redis/go-redis/v9 v9.24.1
 	go.uber.org/atomic v1.12.0 // indirect
 	go.uber.org/multierr v1.10.0 // indirect

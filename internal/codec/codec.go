@@ -1,8 +1,15 @@
 // Package codec turns message bodies into Go values and back.
+//
+// The bytes, values and errors are those of encoding/json. Plain data goes
+// through goccy/go-json, which is faster. Every other type, and everything
+// that goccy/go-json refuses, goes through encoding/json.
 package codec
 
 import (
 	"encoding/json"
+	"reflect"
+
+	fastjson "github.com/goccy/go-json"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -11,10 +18,26 @@ import (
 const ContentType = "application/json"
 
 // Marshal writes v as encoding/json does.
-func Marshal(v any) ([]byte, error) { return json.Marshal(v) }
+func Marshal(v any) ([]byte, error) {
+	if fast(reflect.TypeOf(v)) {
+		if body, err := fastjson.Marshal(v); err == nil {
+			return body, nil
+		}
+	}
+	return json.Marshal(v)
+}
 
 // Unmarshal reads body into the value that v points to, as encoding/json does.
-func Unmarshal(body []byte, v any) error { return json.Unmarshal(body, v) }
+func Unmarshal(body []byte, v any) error {
+	// Only an empty target can be put back as it was after a failed attempt.
+	if p := reflect.ValueOf(v); p.Kind() == reflect.Pointer && !p.IsNil() && fast(p.Type()) && p.Elem().IsZero() {
+		if fastjson.Unmarshal(body, v) == nil {
+			return nil
+		}
+		p.Elem().SetZero()
+	}
+	return json.Unmarshal(body, v)
+}
 
 // Of returns a bus's own codec, or the plain one.
 func Of(s bus.Settings) bus.Codec {
