@@ -116,7 +116,7 @@ func TestOnlyPlainDataIsFast(t *testing.T) {
 		value any
 		fast  bool
 	}{
-		"message": {order{}, true},
+		"message": {order{marker: marker{}}, true},
 		"hidden fields": {struct {
 			P *int
 			F func() `json:"-"`
