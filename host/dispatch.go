@@ -9,26 +9,43 @@ import (
 
 // process runs the handlers that take the message and that the job has not run yet.
 func (q *queue) process(j *job) {
-	takes := q.filter(j)
-	switch {
-	case j.delivery.Lethal:
-		j.fail(nil, errLethal)
-		return
-	case q.NoAck && j.delivery.Redelivered:
-		q.skip(j, &q.interrupted, 0)
-		return
-	case q.Carries == contract.Event && (q.isTooOld(j) || q.isForOthers(j, takes)), !q.admit(j):
+	if !q.begin(j) {
 		return
 	}
 	for _, h := range j.candidates {
-		switch {
-		case !takes.handler(h) || j.isDoneWith(h):
-		case h.Step == 0 || j.chain == chainRuns:
+		if j.isDue(h) {
 			q.run(j, h)
-		case j.chain == chainStopped:
-			j.handled = append(j.handled, h) // so that no retry runs it
 		}
 	}
+	q.end(j)
+}
+
+// begin reports whether any handler may run.
+func (q *queue) begin(j *job) bool {
+	j.takes = q.filter(j)
+	switch {
+	case j.delivery.Lethal:
+		j.fail(nil, errLethal)
+		return false
+	case q.NoAck && j.delivery.Redelivered:
+		q.skip(j, &q.interrupted, 0)
+		return false
+	}
+	return (q.Carries != contract.Event || !q.isTooOld(j) && !q.isForOthers(j)) && q.admit(j)
+}
+
+// isDue reports whether it is h's turn to run. A step that is stopped counts as handled, so that no retry runs it.
+func (j *job) isDue(h *handler) bool {
+	if !j.takes.handler(h) || j.isDoneWith(h) {
+		return false
+	}
+	if h.Step > 0 && j.chain == chainStopped {
+		j.handled = append(j.handled, h)
+	}
+	return h.Step == 0 || j.chain == chainRuns
+}
+
+func (q *queue) end(j *job) {
 	if len(j.handled)+len(j.failures) == 0 {
 		j.fail(nil, q.whyUnhandled(j))
 	}
@@ -56,6 +73,7 @@ func (q *queue) candidates(name string) []*handler {
 
 // index sorts the handlers by what they take, once.
 func (q *queue) index(handlers []*handler) {
+	q.handlers = handlers
 	for _, h := range handlers {
 		for _, b := range h.Bindings {
 			q.exchanges[b.Exchange] = true

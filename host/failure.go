@@ -29,8 +29,11 @@ func (q *queue) retry(j *job) {
 // If the host stops or loses the delivery meanwhile, it stays at the queue's head.
 func (q *queue) retryInPlace(j *job) *job {
 	delay := q.Retry[j.ctx.Attempt-1]
-	q.logFailures(j, slog.LevelWarn, "message failed; its queue waits until it is tried again", "delay", delay)
+	q.logFailures(j, slog.LevelWarn, "message failed; it is held until it is tried again", "delay", delay)
 	if !j.delivery.Hold(q.working, delay) {
+		if line := j.worker.line; line != nil {
+			line.doubtful = true
+		}
 		return nil
 	}
 	next := q.newJob(j.worker, j.delivery)

@@ -44,7 +44,13 @@ func newHandler(route *routes.Handler, f factory, c bus.Codec) *handler {
 // run calls a handler, and notes in the job how that went.
 func (q *queue) run(j *job, h *handler) {
 	j.worker.running.Store(h)
-	err := q.guard(j, h)
+	err := q.guard(j, h, func() error {
+		msg, err := h.decode(&j.delivery.Message)
+		if err != nil {
+			return err
+		}
+		return q.through(&j.ctx, q.host.middleware, j, h, msg)
+	})
 	j.worker.running.Store(nil)
 	if err != nil {
 		j.fail(h, err)
@@ -55,7 +61,7 @@ func (q *queue) run(j *job, h *handler) {
 
 // guard turns a panic into an error that gives nothing away. That covers all
 // the user's code: constructors and JSON methods too.
-func (q *queue) guard(j *job, h *handler) (err error) {
+func (q *queue) guard(j *job, h *handler, f func() error) (err error) {
 	defer func() {
 		if v := recover(); v != nil {
 			reference := uuid.NewString()
@@ -64,11 +70,7 @@ func (q *queue) guard(j *job, h *handler) (err error) {
 				"reference", reference, "panic", clip(fmt.Sprint(v)), "stack", string(debug.Stack()))
 		}
 	}()
-	msg, err := h.decode(&j.delivery.Message)
-	if err != nil {
-		return exceptions.Permanent(fmt.Errorf("the body is no %v: %w", h.Message, err))
-	}
-	return q.through(&j.ctx, q.host.middleware, j, h, msg)
+	return f()
 }
 
 // through calls the handler by way of the middleware.
@@ -90,7 +92,7 @@ func (q *queue) call(ctx context.Context, j *job, h *handler, msg reflect.Value)
 	if h.TakesContext {
 		args = append(args, reflect.ValueOf(&ctx).Elem()) // as an interface already, it needs no check for each call
 	}
-	if !h.ByPointer {
+	if !h.ByPointer || h.TakesSlice {
 		msg = msg.Elem()
 	}
 	out := h.Method.Func.Call(append(args, msg))
@@ -129,12 +131,18 @@ func (h *handler) decode(m *bus.Message) (reflect.Value, error) {
 		own.RoutingKey, own.Headers, own.Body = m.Key(), maps.Clone(m.Headers), bytes.Clone(m.Body)
 		return reflect.ValueOf(&own), nil
 	}
-	if string(bytes.TrimSpace(m.Body)) == "null" {
-		return reflect.Value{}, errors.New("it is null") // JSON would read it as a message of zeros
+	msg, err := reflect.New(h.Message), errNull
+	if string(bytes.TrimSpace(m.Body)) != "null" {
+		err = h.codec.Unmarshal(m.Body, msg.Interface())
 	}
-	msg := reflect.New(h.Message)
-	return msg, h.codec.Unmarshal(m.Body, msg.Interface())
+	if err != nil {
+		return msg, exceptions.Permanent(fmt.Errorf("the body is no %v: %w", h.Message, err))
+	}
+	return msg, nil
 }
+
+// errNull refuses a body that JSON would read as a message of zeros.
+var errNull = errors.New("it is null")
 
 func (h *handler) instance(j *job) (reflect.Value, error) {
 	if !h.PerMessage {

@@ -22,6 +22,7 @@ type job struct {
 	delivery   *bus.Delivery
 	worker     *worker
 	candidates []*handler
+	takes      filter
 	isCommand  bool
 	chain      chainState
 	// instances are the listeners that were made for this message.

@@ -23,13 +23,14 @@ type queue struct {
 	log  *slog.Logger
 	skips
 
-	byName        map[string][]*handler // for each name, its handlers and the raw ones
-	raw, nameless []*handler
-	exchanges     map[string]bool // those that the handlers subscribe on
+	byName                  map[string][]*handler // for each name, its handlers and the raw ones
+	handlers, raw, nameless []*handler
+	exchanges               map[string]bool // those that the handlers subscribe on
 
 	// slots holds a token for each running message, where more than one source's workers can run them.
-	slots   chan struct{}
-	awaited awaited
+	slots      chan struct{}
+	batchSlots chan struct{} // the same, for each running batch
+	awaited    awaited
 
 	mu       sync.Mutex
 	attached []*source
@@ -53,7 +54,9 @@ func (h *MicroserviceHost) newQueue(route *routes.Queue) *queue {
 	q.working, q.quit = context.WithCancel(context.Background())
 	q.taking, q.stopTaking = context.WithCancel(q.working)
 	q.reportTo(q.log, h.config.ListenFrom)
-	if route.Carries != contract.Event || route.Returns != "" {
+	if route.Batch > 0 {
+		q.batchSlots = make(chan struct{}, route.Concurrency)
+	} else if route.Carries != contract.Event || route.Returns != "" {
 		q.slots = make(chan struct{}, route.Concurrency)
 	}
 	handlers := make([]*handler, len(route.Handlers))

@@ -126,11 +126,11 @@ type overlap struct {
 }
 
 // isForOthers skips what a replay does not ask for, and what it has handled already.
-func (q *queue) isForOthers(j *job, takes filter) bool {
+func (q *queue) isForOthers(j *job) bool {
 	m := &j.delivery.Message
 	if r := j.worker.replay; r != nil {
 		if j.ctx.Attempt == 1 && len(j.failures) == 0 {
-			j.skipped = !slices.ContainsFunc(j.candidates, takes.handler) || !r.picks(m)
+			j.skipped = !slices.ContainsFunc(j.candidates, j.takes.handler) || !r.picks(m)
 		}
 	} else if seen := q.overlap.Load(); seen != nil && m.Headers[bus.HeaderQueue] == nil {
 		j.skipped = seen.ids[m.ID]

@@ -17,7 +17,7 @@ type source struct {
 }
 
 func (q *queue) subscription(name string) bus.Subscription {
-	return bus.Subscription{Queue: name, Topology: q.Topology, Workers: q.Concurrency, Prefetch: q.Prefetch}
+	return bus.Subscription{Queue: name, Topology: q.Topology, Workers: q.Concurrency * max(q.Batch, 1), Prefetch: q.Prefetch}
 }
 
 // open attaches to the broker. No handler runs until the source is started.
@@ -65,10 +65,19 @@ func (q *queue) start(s *source) {
 		}
 		q.release()
 	}
+	gathering := make(chan struct{}, 1)
+	var keys *partitions
+	if q.Partitioned {
+		keys = newPartitions()
+	}
 	for i := range s.workers {
 		w := &s.workers[i]
 		w.queue, w.deliveries, w.working, w.replay, w.done = q, s.Deliveries(), q.working, s.replay, done
-		go w.work(nil)
+		if w.partitions = keys; q.Batch > 0 {
+			go w.workInBatches(gathering)
+		} else {
+			go w.work(nil)
+		}
 	}
 }
 

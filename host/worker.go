@@ -17,6 +17,9 @@ type worker struct {
 	replay     *replay    // set if it reads the audit log
 	local      *localCall // set if it serves one call that bypasses the broker
 
+	partitions *partitions // set if the queue has keys
+	line       *line       // the key that it has in use
+
 	running atomic.Pointer[handler] // where a drain can see it
 }
 
@@ -44,7 +47,7 @@ func (w *worker) work(j *job) {
 	}()
 	for {
 		if j == nil {
-			d := w.next()
+			d := w.take()
 			if d == nil {
 				return
 			}
@@ -58,8 +61,16 @@ func (w *worker) work(j *job) {
 	}
 }
 
-func (w *worker) next() *bus.Delivery {
-	if w.working.Err() != nil {
+func (w *worker) take() *bus.Delivery {
+	if w.partitions != nil {
+		return w.partitions.next(w)
+	}
+	return w.next(w.working)
+}
+
+// next returns nil if there are no more deliveries, or once ctx has ended.
+func (w *worker) next(ctx context.Context) *bus.Delivery {
+	if ctx.Err() != nil {
 		return nil
 	}
 	select {
@@ -70,7 +81,7 @@ func (w *worker) next() *bus.Delivery {
 	select {
 	case d := <-w.deliveries:
 		return d
-	case <-w.working.Done():
+	case <-ctx.Done():
 		return nil
 	}
 }

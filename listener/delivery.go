@@ -30,12 +30,32 @@ type Info struct {
 }
 
 // Delivery describes the message that ctx's handler is working on. Outside a
-// handler it returns the zero Info.
+// handler it returns the zero Info, and for a batch, that of its first message.
 func Delivery(ctx context.Context) Info {
 	d := delivery.From(ctx)
 	if d == nil {
 		return Info{}
 	}
+	return describe(d)
+}
+
+// Deliveries describes each message of a batch, in the order of the handler's slice.
+func Deliveries(ctx context.Context) []Info {
+	d := delivery.From(ctx)
+	if d == nil {
+		return nil
+	}
+	if d.Batch == nil {
+		return []Info{describe(d)}
+	}
+	infos := make([]Info, len(d.Batch))
+	for i, member := range d.Batch {
+		infos[i] = describe(member)
+	}
+	return infos
+}
+
+func describe(d *delivery.Context) Info {
 	return Info{
 		RoutingKey:    d.Message.Key(),
 		MessageID:     d.Message.ID,

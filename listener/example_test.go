@@ -152,3 +152,32 @@ func ExampleMiddleware() {
 	// calling listener_test.Locksmith.Open
 	// opened the side door
 }
+
+type Logbook struct {
+	_ listener.Queue             `queue:"logbook"`
+	_ listener.Topic[DoorOpened] `batch:"2" wait:"100ms"`
+}
+
+func (*Logbook) Write(events []DoorOpened) { fmt.Println("writing", len(events)) }
+
+func Example_batch() {
+	deliver(hostbuilder.New().AddListeners(listener.Of[Logbook]()), DoorOpened{}, DoorOpened{}, DoorOpened{})
+	// Output:
+	// writing 2
+	// writing 1
+}
+
+type Doorman struct {
+	_ listener.Queue             `queue:"doorman"`
+	_ listener.Topic[DoorOpened] `partition:"Door"`
+}
+
+func (*Doorman) Close(e DoorOpened) { fmt.Println("closing", e.Door) }
+
+// Different doors are handled at once, and each door's events in order.
+func Example_partition() {
+	deliver(hostbuilder.New().AddListeners(listener.Of[Doorman]()), DoorOpened{Door: "front"}, DoorOpened{Door: "back"})
+	// Unordered output:
+	// closing front
+	// closing back
+}

@@ -11,6 +11,6 @@ type Middleware func(ctx context.Context, call Call, next func(context.Context) 
 type Call struct {
 	// Handler is a name such as "billing.Billing.OnOrderPlaced".
 	Handler string
-	// Message points to the decoded message, which the handler gets next.
+	// Message points to the decoded message, or the slice of them, which the handler gets next.
 	Message any
 }

@@ -20,6 +20,7 @@ type acks struct {
 	finished []uint64 // not yet sent
 	open     []uint64 // the tags up to highest that were not finished at the last flush, ascending
 	highest  uint64
+	held     bool
 	timer    *time.Timer
 	sentAt   time.Time
 }
@@ -51,9 +52,27 @@ func (a *acks) flush() time.Time {
 	return a.sentAt
 }
 
+// hold sends nothing until release. It returns how many acks have been sent, and the first tag that lacks one.
+func (a *acks) hold() (sent, firstOpen uint64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.held = true
+	if len(a.open) == 0 {
+		return a.highest, a.highest + 1
+	}
+	return a.highest - uint64(len(a.open)), a.open[0]
+}
+
+func (a *acks) release() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.held = false
+	a.flushLocked()
+}
+
 func (a *acks) flushLocked() {
 	done := a.finished
-	if len(done) == 0 {
+	if len(done) == 0 || a.held {
 		return
 	}
 	slices.Sort(done)

@@ -23,6 +23,9 @@ type consumer struct {
 
 	reader *reader // set for a stream
 
+	tuned        bool // it picks its own prefetch
+	nextPrefetch int
+
 	fault   atomic.Pointer[error] // why there is no session
 	session atomic.Pointer[session]
 
@@ -57,20 +60,25 @@ func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, 
 	if err != nil {
 		return nil, err
 	}
-	usual := 256
-	if reader != nil {
-		usual = streamPrefetch
-	}
 	sub.Workers = max(sub.Workers, 1)
-	if queue.Ordered {
+	tuned := false
+	switch {
+	case queue.Ordered:
 		sub.Workers, sub.Prefetch = 1, 1
-	} else if sub.Prefetch == 0 {
-		sub.Prefetch = min(max(2*sub.Workers, usual), 65535)
+	case sub.Prefetch > 0:
+	case reader != nil:
+		sub.Prefetch = max(firstPrefetch(sub.Workers), streamPrefetch)
+	case queue.AutoDelete || queue.Kind == bus.Quorum && queue.Quarantine == "":
+		// Cancelling would delete the one, and nothing would put the other's returned messages back in order.
+		sub.Prefetch = max(firstPrefetch(sub.Workers), fixedPrefetch)
+	default:
+		sub.Prefetch, tuned = firstPrefetch(sub.Workers), true
 	}
 	c := &consumer{
 		bus: b, sub: sub, queue: queue, reader: reader, log: b.log.With("queue", b.names.Full(sub.Queue)),
 		full: fullNames{b.names.Full(queue.Name), b.names.Full(queue.Quarantine), b.names.Full(queue.Position), topology},
-		out:  make(chan *bus.Delivery, sub.Prefetch), done: make(chan struct{}),
+		out:  make(chan *bus.Delivery, max(sub.Prefetch, maxPrefetch)), done: make(chan struct{}),
+		tuned: tuned, nextPrefetch: sub.Prefetch,
 	}
 	c.trying, c.stopTrying = context.WithCancel(b.life)
 	c.holding, c.stopHolding = context.WithCancel(c.trying)
@@ -103,6 +111,11 @@ func (c *consumer) run(s *session) {
 		c.sessions.Go(s.retire)
 		if c.taking.Err() != nil {
 			break
+		}
+		if c.nextPrefetch != s.prefetch && !s.ch.IsClosed() {
+			if s, err = c.attach(c.taking, s.ch.conn); err == nil {
+				continue
+			}
 		}
 		pace.recovered(began)
 		s = c.reattach(err, pace)

@@ -67,6 +67,7 @@ func (s *session) acknowledge(d *delivery) {
 	}
 	s.acks.add(d.tag)
 	s.settling.Add(-1)
+	s.finished.Add(1)
 	s.inHand.Add(-1)
 	signal(s.settled)
 }

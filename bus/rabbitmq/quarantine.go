@@ -136,6 +136,7 @@ func (s *session) offerSuspect() bool {
 	}
 
 	d := s.newDelivery(&got)
+	s.lastGot = d.tag
 	d.Redelivered = true // or it would not be in quarantine
 	returns, _ := d.Headers.Int(headerReturns)
 	returns = min(max(returns, 1), lethalAfter)

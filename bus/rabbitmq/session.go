@@ -21,6 +21,7 @@ const (
 // only there, so each delivery is settled through its own session.
 type session struct {
 	*consumer
+	prefetch int
 	ch       *channel
 	incoming <-chan amqp.Delivery
 	acks     *acks
@@ -32,15 +33,17 @@ type session struct {
 
 	inHand   atomic.Int64  // offered, and not yet acknowledged
 	settling atomic.Int64  // of those, the ones whose Ack or Move is under way
+	finished atomic.Int64  // acknowledged
 	settled  chan struct{} // signalled when inHand falls
 
+	lastGot  uint64      // the tag of the last message fetched from the quarantine
 	suspects bool        // the quarantine may hold messages
 	marked   atomic.Bool // it may hold marks for the delivery in hand
 }
 
 // attach declares the topology and starts a session.
 func (c *consumer) attach(ctx context.Context, conn *connection) (*session, error) {
-	s := &session{consumer: c, settled: make(chan struct{}, 1)}
+	s := &session{consumer: c, prefetch: c.nextPrefetch, settled: make(chan struct{}, 1)}
 	s.mover.session = s
 	s.alive, s.fail = context.WithCancelCause(c.trying)
 	if err := c.bus.await(ctx, func() error { return s.open(conn) }); err != nil {
@@ -64,14 +67,14 @@ func (s *session) open(conn *connection) (err error) {
 	if s.ch, err = conn.openChannel(); err != nil {
 		return err
 	}
-	s.acks = newAcks(s.ch.Ack, max(1, (s.sub.Prefetch-s.sub.Workers)/4))
+	s.acks = newAcks(s.ch.Ack, max(1, (s.prefetch-s.sub.Workers)/4))
 	s.bus.spawn(func() { s.fail(s.ch.reason()) })
 	if s.reader != nil {
 		context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
 		return s.openStream()
 	}
 	s.suspects = s.queue.Quarantine != "" && !s.queue.Ordered && s.countSuspects() > 0
-	if err = s.ch.Qos(s.sub.Prefetch, 0, false); err == nil {
+	if err = s.ch.Qos(s.prefetch, 0, false); err == nil {
 		s.incoming, err = s.ch.Consume(s.full.queue, consumerTag, false, false, false, false, nil)
 	}
 	context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
@@ -86,7 +89,7 @@ func (s *session) pump() error {
 	if s.queue.Ordered {
 		return s.pumpInOrder()
 	}
-	stop := s.taking.Done()
+	stop, tune := s.taking.Done(), tuner{prefetch: s.prefetch, workers: s.sub.Workers, since: time.Now()}
 	review := time.NewTimer(reviewEvery)
 	if s.suspects {
 		review.Reset(reviewSoon)
@@ -102,18 +105,26 @@ func (s *session) pump() error {
 				s.quarantineRun(&d)
 				review.Reset(reviewSoon)
 			default:
+				inHand := s.inHand.Load()
 				s.offerAfterSuspects(&d)
+				if s.tuned && stop != nil {
+					if better := tune.observe(len(d.Body), inHand, s.finished.Load()); better > 0 && s.cancelWhenFull(d.DeliveryTag) {
+						s.nextPrefetch, stop = better, nil
+					}
+				}
 			}
 		case <-review.C:
 			s.reviewQuarantine()
 			review.Reset(reviewEvery)
 		case <-stop:
 			stop = nil
-			// This closes incoming, behind what was fetched. So does a failure.
-			_ = s.ch.Cancel(consumerTag, false)
+			s.cancel()
 		}
 	}
 }
+
+// cancel closes incoming, behind what was fetched. So does a failure.
+func (s *session) cancel() { _ = s.ch.Cancel(consumerTag, false) }
 
 var errCancelled = errors.New("the broker cancelled the consumer, as it does when a queue is deleted")
 

@@ -25,7 +25,7 @@ func (r *reader) exchange(e entry) {
 func (r *reader) queue(e entry) {
 	q := routes.DeclaredQueue{Where: r.named("queue", e), Name: e.key}
 	var plain []entry
-	for _, f := range r.fields(e, "concurrency", "prefetch", "retry", "kind", "retention", "ordered", "durable", "ack", "instance", "bindings") {
+	for _, f := range r.fields(e, "concurrency", "prefetch", "retry", "kind", "retention", "ordered", "durable", "ack", "instance", "batch", "wait", "partition", "bindings") {
 		switch {
 		case f.key != "bindings":
 			plain = append(plain, f)

@@ -17,6 +17,8 @@ type Context struct {
 	Queue    string
 	Attempt  int // from 1
 	Replayed bool
+	// Batch is set for a method that takes a slice.
+	Batch []*Context
 	// Previous is the last result in a command's chain.
 	Previous any
 	// Host tells one host's handlers from another's. It is the root of their contexts.

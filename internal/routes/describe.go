@@ -43,6 +43,8 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 	for _, d := range read {
 		d.settle(o.QueueKind)
 		d.arrangeHandlers()
+		d.settleBatch()
+		d.settlePartition()
 		d.Topology = d.topology(declared)
 		d.checkSideQueues(byName)
 		s.Queues = append(s.Queues, d.Queue)

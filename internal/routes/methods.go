@@ -26,7 +26,7 @@ func parameters(m reflect.Method) []reflect.Type { return slices.Collect(m.Type.
 func (r *reader) takers(message reflect.Type) []string {
 	var names []string
 	for m := range reflect.PointerTo(r.Type).Methods() {
-		if slices.ContainsFunc(parameters(m), func(t reflect.Type) bool { return contract.Deref(t) == message }) {
+		if slices.ContainsFunc(parameters(m), func(t reflect.Type) bool { return element(t) == message }) {
 			names = append(names, m.Name)
 		}
 	}
@@ -114,6 +114,9 @@ func (h *Handler) readParameters() (ok bool) {
 	if h.TakesContext = in[0] == contextType; h.TakesContext {
 		in = in[1:]
 	}
+	if h.TakesSlice = len(in) == 1 && in[0].Kind() == reflect.Slice; h.TakesSlice {
+		in[0] = in[0].Elem()
+	}
 	h.ByPointer = len(in) == 1 && in[0] == reflect.PointerTo(h.Message)
 	return h.ByPointer || len(in) == 1 && in[0] == h.Message
 }
@@ -131,11 +134,11 @@ func (h *Handler) readResults(result reflect.Type) (ok bool) {
 func (r *reader) findUnmarked() {
 	for m := range reflect.PointerTo(r.Type).Methods() {
 		in := parameters(m)
-		i := slices.IndexFunc(in, func(t reflect.Type) bool { return contract.Deref(t) == rawType || contract.IsMessage(t) })
+		i := slices.IndexFunc(in, func(t reflect.Type) bool { return element(t) == rawType || contract.IsMessage(element(t)) })
 		if i < 0 || r.claimed[m.Name] || r.promoted(m) {
 			continue
 		}
-		message, needs := contract.Deref(in[i]), topicRole
+		message, needs := element(in[i]), topicRole
 		if t, _ := contract.Inspect(message); t != nil {
 			needs = roleFor(t.Kind)
 		}

@@ -54,6 +54,10 @@ type Queue struct {
 	Base string
 	// Carries is Task for a queue with both tasks and commands.
 	Carries contract.Kind
+	// Batch, if set, is how many messages are gathered, for no longer than Wait.
+	Batch       int
+	Wait        time.Duration
+	Partitioned bool // messages with the same key run in order
 	// Returns names the queue to which a stream's retries come back, since the stream must not get them twice.
 	Returns     string
 	InPlace     bool // retries wait in the host, not in delay queues
@@ -99,6 +103,8 @@ type Handler struct {
 
 	Method        reflect.Method // of *T
 	TakesContext  bool
+	TakesSlice    bool
+	PartitionKey  []int // for FieldByIndex on Message
 	ByPointer     bool
 	ReturnsResult bool
 	ReturnsError  bool

@@ -33,7 +33,7 @@ func (d *draft) settle(defaultKind bus.QueueKind) {
 	d.checkContradictions()
 	s := d.settings
 	d.Ordered, d.NoAck = s.Ordered.On(), s.Ack.Off()
-	d.InPlace = d.Ordered || d.temporary()
+	d.InPlace = d.Ordered || d.temporary() || s.Partition != ""
 	if s.Instance.On() {
 		d.Name = d.Base + "." + strings.ToLower(rand.Text()[:instanceIDLength])
 	}
@@ -55,7 +55,7 @@ func (d *draft) settle(defaultKind bus.QueueKind) {
 	}
 
 	concurrency := workConcurrency
-	if d.Carries == contract.Event {
+	if d.Carries == contract.Event && s.Partition == "" {
 		concurrency = eventConcurrency
 	}
 	if d.Prefetch = int(s.Prefetch); d.Prefetch > 0 {
@@ -122,6 +122,8 @@ func (d *draft) checkHold() {
 	reason := "temporary"
 	if d.Ordered {
 		reason = "ordered"
+	} else if d.settings.Partition != "" {
+		reason = "partitioned"
 	}
 	d.add(d.setBy["retry"],
 		fmt.Sprintf("queue %q is %s and its retries wait %v in all, but the broker takes back a message that is held for long", d.Base, reason, total),

@@ -58,7 +58,8 @@ func (r *reader) topicClaim(m marker, q queueMarker) claim {
 		}
 		h.override(m.where, tag.Chain)
 	}
-	return claim{where: m.where, queue: string(q.Queue), carries: contract.Event, handler: h}
+	settings := tags.Settings{Batch: tag.Batch, Wait: tag.Wait, Partition: tag.Partition}
+	return claim{settings: settings, where: m.where, queue: string(q.Queue), carries: contract.Event, handler: h}
 }
 
 func (r *reader) needPatterns(m marker, reason string) {

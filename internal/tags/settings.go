@@ -78,6 +78,11 @@ type Step int
 
 func (s *Step) set(text string) *fault { return setCount(s, text, "step", maxStep) }
 
+// Batch is the most messages that a method gets in one slice.
+type Batch int
+
+func (b *Batch) set(text string) *fault { return setCount(b, text, "batch", maxConcurrency) }
+
 func setCount[T ~int](to *T, text, key string, limit int) *fault {
 	n, err := strconv.Atoi(text)
 	if errors.Is(err, strconv.ErrSyntax) {

@@ -41,6 +41,11 @@ type TopicMarker struct {
 	Method   string       `tag:"method"`
 	Exchange ExchangeName `tag:"exchange"`
 	Chain
+
+	// These are the queue's settings, but they read well beside the message.
+	Batch     Batch    `tag:"batch"`
+	Wait      Duration `tag:"wait"`
+	Partition string   `tag:"partition"`
 }
 
 // CommandMarker is the tag of listener.Command and listener.Task.
@@ -76,6 +81,9 @@ type Settings struct {
 	Durable     Switch      `tag:"durable"`
 	Ack         Switch      `tag:"ack"`
 	Instance    Switch      `tag:"instance"`
+	Batch       Batch       `tag:"batch"`
+	Wait        Duration    `tag:"wait"`
+	Partition   string      `tag:"partition"`
 }
 
 // Place is any of the structs that a tag decodes into.
