@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,8 +29,12 @@ func TestEveryContenderRunsEveryWorkload(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i, r := range results {
-		if want := workloads[i/len(contenders)].messages / 200; len(r.samples) != 1 || r.samples[0].messages != want {
+	if got := strings.Count(verdicts(results), "× | m"); got != len(targets) {
+		t.Errorf("%d targets were judged, want %d", got, len(targets))
+	}
+	for _, r := range results {
+		i := slices.IndexFunc(workloads, func(w workload) bool { return w.name == r.workload })
+		if want := workloads[i].messages / 200; len(r.samples) != 1 || r.samples[0].messages != want {
 			t.Errorf("%s, %s: samples = %+v, want one of %d messages", r.workload, r.contender, r.samples, want)
 		}
 	}
@@ -72,6 +77,19 @@ func TestRepeatDoesNotHideALoss(t *testing.T) {
 	handled.add(order{ID: firstID})
 	if err := handled.check(); err == nil {
 		t.Error("check() = nil, though one message came twice and the other never")
+	}
+}
+
+func TestTargetsUseTheBetterFramework(t *testing.T) {
+	got := verdicts([]result{
+		{"consume-1", baseline, []sample{{rate: 900, cpu: 10}}},
+		{"consume-1", "watermill", []sample{{rate: 500, cpu: 40}}},
+		{"consume-1", "gocloud", []sample{{rate: 100, cpu: 25}}},
+		{"consume-16", baseline, []sample{{rate: 900, cpu: 10}}},
+	})
+	want := "|\n| consume-1 | rate | watermill | ≥ 2.00× | 1.80× | missed |\n| consume-1 | CPU | gocloud | ≤ 0.50× | 0.40× | met |\n"
+	if !strings.HasSuffix(got, want) {
+		t.Errorf("verdicts =\n%s\nwant it to end in\n%s", got, want)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 )
 
 // A client is one library's way to do the work. Each run opens a new one, on
@@ -32,6 +33,7 @@ var contenders = []contender{
 	{baseline, openNijn},
 	{"amqp091", openHandWritten},
 	{"watermill", openWatermill},
+	{"gocloud", openGocloud},
 }
 
 // closers gives a client its Close, which runs the last one added first.
@@ -44,4 +46,11 @@ func (c *closers) Close() (err error) {
 		err = errors.Join(err, f())
 	}
 	return err
+}
+
+// letAcksLand is an untimed pause before a framework closes. A quorum queue drops the acks
+// that a closing channel has yet to pass on, and neither framework can wait for them.
+func letAcksLand() error {
+	time.Sleep(300 * time.Millisecond)
+	return nil
 }

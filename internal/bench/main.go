@@ -1,5 +1,5 @@
-// Command bench times nijn beside hand-written amqp091-go and Watermill, on a
-// private RabbitMQ node, and prints a Markdown table.
+// Command bench times nijn beside hand-written amqp091-go, Watermill and
+// gocloud.dev, on a private RabbitMQ node, and prints a Markdown table.
 //
 //	go run -C internal/bench .
 //
@@ -34,13 +34,18 @@ func run() (err error) {
 	p := plan{workloads: workloads, contenders: contenders, progress: os.Stderr}
 	chooseFlag("workloads", &p.workloads, longWorkloads, func(w workload) string { return w.name })
 	chooseFlag("contenders", &p.contenders, nil, func(c contender) string { return c.name })
-	flag.IntVar(&p.rounds, "rounds", 5, "how many times each contender runs each workload")
+	s := survey{paths: paths, progress: os.Stderr}
+	wide := flag.Bool("wide", false, "time nijn alone, on each of the paths")
+	chooseFlag("paths", &s.paths, nil, func(p path) string { return p.name })
+	flag.IntVar(&p.rounds, "rounds", 3, "how many times each contender runs each workload")
 	flag.Float64Var(&p.scale, "scale", 1, "multiplies each workload's number of messages")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`, with the labels workload and contender")
 	flag.Parse()
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q; see -help for the flags", flag.Arg(0))
+	case !*wide && len(s.paths) != len(paths):
+		return errors.New("-paths chooses among the rows of -wide; add -wide")
 	case p.rounds < 1:
 		return fmt.Errorf("-rounds is %d; give 1 or more", p.rounds)
 	case !(p.scale > 0 && p.scale <= 100):
@@ -66,6 +71,12 @@ func run() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Stop()) }()
+	if *wide {
+		s.node, s.scale = node, p.scale
+		findings, err := s.run(ctx)
+		fmt.Print(wideTable(findings)) // what came before a failure still holds
+		return err
+	}
 	b, err := dialBroker(node.URL())
 	if err != nil {
 		return err
@@ -76,7 +87,7 @@ func run() (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Print(caption(p, b), "\n", table(results))
+	_, err = fmt.Print(caption(p, b), "\n", table(results), "\n", verdicts(results))
 	return err
 }
 

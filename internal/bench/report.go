@@ -44,8 +44,10 @@ func (s summary) percentile(p int) string {
 	if len(s.latencies) == 0 {
 		return ""
 	}
-	return whole(s.latencies[(len(s.latencies)*p+99)/100-1])
+	return whole(s.latency(p))
 }
+
+func (s summary) latency(p int) float64 { return s.latencies[(len(s.latencies)*p+99)/100-1] }
 
 func whole(x float64) string { return humanize.Comma(int64(math.Round(x))) }
 

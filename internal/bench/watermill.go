@@ -70,6 +70,7 @@ func (c *watermillClient) Publish(_ context.Context, orders []order) error {
 }
 
 func (c *watermillClient) Consume(workers int, handle func(order)) error {
+	defer c.onClose(letAcksLand)
 	return c.route(workers, func(r *message.Router, name string, s message.Subscriber) error {
 		r.AddConsumerHandler(name, eventQueue, s, func(m *message.Message) error {
 			var o order

@@ -23,14 +23,17 @@ type workload struct {
 	only  []string // the contenders that take part, if not all do
 }
 
+// callers are the contenders that have request and reply.
+var callers = []string{baseline, "amqp091", "watermill"}
+
 var workloads = []workload{
 	{"publish-64", 16000, manyCallers, 1, publish, allStored, nil},
 	{"publish-batch", 20000, 1, 1000, publish, allStored, nil},
 	{"publish-1", 2000, 1, 1, publish, allStored, nil},
 	{"consume-1", 24000, 1, 1, consume, drained(eventQueue), nil},
 	{"consume-16", 24000, 16, 1, consume, drained(eventQueue), nil},
-	{"send-64", 10000, manyCallers, 1, send, drained(commandQueue), nil},
-	{"send-1", 2000, 1, 1, send, drained(commandQueue), nil},
+	{"send-64", 10000, manyCallers, 1, send, drained(commandQueue), callers},
+	{"send-1", 2000, 1, 1, send, drained(commandQueue), callers},
 }
 
 // longWorkloads run only when they are named.

@@ -2,11 +2,13 @@
 package proxytest
 
 import (
+	"io"
 	"net"
 	"net/url"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Proxy forwards connections to one server, until its test ends.
@@ -18,6 +20,7 @@ type Proxy struct {
 	mu    sync.Mutex
 	pairs map[*pair]struct{}
 	down  bool
+	delay time.Duration
 }
 
 type pair struct {
@@ -96,13 +99,13 @@ func (p *Proxy) serve(client net.Conn) {
 
 	c := &pair{client: client, server: server}
 	p.mu.Lock()
-	down := p.down
+	down, delay := p.down, p.delay
 	p.pairs[c] = struct{}{}
 	p.mu.Unlock()
 	if !down {
 		var both sync.WaitGroup
-		both.Go(func() { c.copy(server, client) })
-		c.copy(client, server)
+		both.Go(func() { c.forward(server, client, delay) })
+		c.forward(client, server, delay)
 		both.Wait()
 	}
 	p.mu.Lock()
@@ -110,7 +113,7 @@ func (p *Proxy) serve(client net.Conn) {
 	p.mu.Unlock()
 }
 
-func (c *pair) copy(to, from net.Conn) {
+func (c *pair) copy(to io.Writer, from io.Reader) {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
