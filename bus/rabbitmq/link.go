@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -24,6 +25,8 @@ type link struct {
 	prepare func(*connection) error
 	start   sync.Once
 
+	reconnects atomic.Int64
+
 	mu      sync.Mutex
 	conn    *connection
 	err     error         // why conn is nil
@@ -37,6 +40,12 @@ func newLink(b *Bus, role string, addresses []address, prepare func(*connection)
 		err:     fmt.Errorf("not yet connected to RabbitMQ at %s", addresses[0]),
 		changed: make(chan struct{}),
 	}
+}
+
+// Reconnects returns how many connections have been made again after a loss.
+// A bus has one to publish and one to consume, so an outage can add two.
+func (b *Bus) Reconnects() int64 {
+	return b.sending.reconnects.Load() + b.receiving.reconnects.Load()
 }
 
 // now returns the connection if it is up.
@@ -78,6 +87,9 @@ func (l *link) get(ctx context.Context) (*connection, error) {
 func (l *link) set(conn *connection, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if conn != nil && l.proven {
+		l.reconnects.Add(1)
+	}
 	l.conn, l.err, l.proven = conn, err, l.proven || conn != nil
 	close(l.changed)
 	l.changed = make(chan struct{})
