@@ -1,0 +1,24 @@
+// Command nijn shows, checks and repairs services that run on nijn.
+//
+// It reads the NIJN_* variables and the config file that a service reads, and
+// needs no broker plugin. Run "nijn help", or see docs/tool.md.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+)
+
+var groups = []cli.Group{
+	// In the order of the help text.
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr, groups...))
+}
