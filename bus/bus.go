@@ -57,6 +57,9 @@ type Bus interface {
 	// Health is nil only while the bus can publish.
 	Health() error
 
+	// Reconnects counts the connections that were made again after a loss.
+	Reconnects() int64
+
 	// Close ends the bus's consumers and waiting calls. Later calls fail with
 	// [ErrClosed]. Closing twice is harmless.
 	Close() error

@@ -42,7 +42,7 @@ func (w *worker) gather() (jobs []*job) {
 	defer cancel()
 	for ; d != nil; d = w.next(waiting) {
 		q.begun.Add(1)
-		if jobs = append(jobs, q.newJob(w, d)); len(jobs) == q.Batch {
+		if jobs = append(jobs, q.newJob(w, d, nil)); len(jobs) == q.Batch {
 			break
 		}
 	}

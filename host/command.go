@@ -80,6 +80,9 @@ func (q *queue) sendReply(j *job) error {
 			reply.Headers[bus.HeaderWaitsUntil] = j.delivery.Headers[bus.HeaderWaitsUntil]
 		}
 	}
+	for _, o := range q.host.observers {
+		o.Reply(&j.ctx, &reply)
+	}
 	if local := j.worker.local; local != nil {
 		local.reply <- reply
 		return nil
@@ -87,7 +90,7 @@ func (q *queue) sendReply(j *job) error {
 	return q.host.bus.Reply(&j.ctx, j.delivery.ReplyTo, reply)
 }
 
-// err is what a failed command's caller gets.
+// err is all that went wrong in the attempt, or nil.
 func (j *job) err() error {
 	if len(j.failures) == 1 {
 		return j.failures[0].err

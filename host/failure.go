@@ -23,6 +23,7 @@ func (q *queue) retry(j *job) {
 		return
 	}
 	q.logFailures(j, slog.LevelWarn, "message failed and will be tried again", "delay", delay)
+	q.conclude(j, Retried)
 }
 
 // retryInPlace holds the message, and with it the queue, until the next attempt.
@@ -30,15 +31,14 @@ func (q *queue) retry(j *job) {
 func (q *queue) retryInPlace(j *job) *job {
 	delay := q.Retry[j.ctx.Attempt-1]
 	q.logFailures(j, slog.LevelWarn, "message failed; it is held until it is tried again", "delay", delay)
+	q.conclude(j, Retried)
 	if !j.delivery.Hold(q.working, delay) {
 		if line := j.worker.line; line != nil {
 			line.doubtful = true
 		}
 		return nil
 	}
-	next := q.newJob(j.worker, j.delivery)
-	next.ctx.Attempt, next.earlier = j.ctx.Attempt+1, j.succeeded()
-	return next
+	return q.newJob(j.worker, j.delivery, j)
 }
 
 // succeeded names the handlers that need not run again.
@@ -53,6 +53,7 @@ func (j *job) succeeded() []string {
 // park moves the message to the error queue, where it stays until someone acts.
 func (q *queue) park(j *job) {
 	q.logFailures(j, slog.LevelError, "message failed and is parked", "in", q.ErrorQueue())
+	q.conclude(j, Parked)
 
 	causes := make([]string, len(j.failures))
 	for i, f := range j.failures {

@@ -72,6 +72,8 @@ type MicroserviceHost struct {
 	driver, bus bus.Bus // bus is the driver, or a module's wrapper round it
 	publisher   *publisher.Publisher
 	middleware  []listener.Middleware
+	plugins     []Plugin
+	observers   []Observer
 	factories   map[*routes.Listener]factory
 
 	// handling is the parent of every handler's context. It ends only when a drain runs out of time.

@@ -72,8 +72,10 @@ func (h *MicroserviceHost) wire(l *routes.Listener) fx.Option {
 		values := make([]reflect.Value, len(deps))
 		for i, d := range deps {
 			values[i] = in[0].Field(i + 1)
-			if d.typ == loggerType && d.name == "" && values[i].IsNil() {
+			if log, ok := reflect.TypeAssert[*slog.Logger](values[i]); ok && d.name == "" && log == nil {
 				values[i] = reflect.ValueOf(h.log)
+			} else if ok && log != nil {
+				values[i] = reflect.ValueOf(wrapLogger(log, h.plugins))
 			}
 		}
 		f := factory{create: func() (reflect.Value, error) { return instantiate(l, values) }}

@@ -44,7 +44,8 @@ type failure struct {
 
 var errLethal = exceptions.Permanent(errors.New("the process died, time after time, while it was handling this message"))
 
-func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
+// newJob begins the attempt after previous, or with nil, the one that the message's headers call for.
+func (q *queue) newJob(w *worker, d *bus.Delivery, previous *job) *job {
 	j := &job{delivery: d, worker: w, candidates: q.candidates(d.Name)}
 	if len(j.candidates) > 0 {
 		j.isCommand = j.candidates[0].Kind == contract.Command
@@ -56,13 +57,23 @@ func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
 	if w.local != nil {
 		j.ctx.Depth = w.local.depth
 	}
+	if q.recall(j); previous != nil {
+		j.ctx.Attempt, j.earlier = previous.ctx.Attempt+1, previous.succeeded()
+	}
+	for _, o := range q.host.observers {
+		j.ctx.Context = o.Begin(j.ctx.Context, q.Base, &d.Message, j.ctx.Attempt)
+	}
+	return j
+}
 
-	// Only a message that comes back from this queue's own retries has a past here.
+// recall reads a message's past. Only one that comes back from this queue's own retries has any.
+func (q *queue) recall(j *job) {
+	d := j.delivery
 	if d.Exchange != "" {
-		return j
+		return
 	}
 	if from, _ := d.Headers.Text(bus.HeaderQueue); from != q.Name {
-		return j
+		return
 	}
 	j.ctx.Replayed = j.ctx.Replayed || d.Headers[bus.HeaderReplayed] == true
 	if names, _ := d.Headers.Text(bus.HeaderHandled); names != "" {
@@ -73,7 +84,6 @@ func (q *queue) newJob(w *worker, d *bus.Delivery) *job {
 		failed, _ := d.Headers.Int(bus.HeaderAttempts)
 		j.ctx.Attempt += int(min(max(failed, 0), int64(len(q.Retry))))
 	}
-	return j
 }
 
 // settle is the one place that decides what becomes of a delivery. If it is to
@@ -87,22 +97,24 @@ func (q *queue) settle(j *job) *job {
 	}
 	switch {
 	case j.skipped:
+		q.conclude(j, Skipped)
 		j.delivery.Ack()
 	case len(j.failures) > 0 && q.host.handling.Err() != nil:
 		// The shutdown cut it short. Unsettled, it goes back with its attempts intact.
+		q.conclude(j, Returned)
 	case j.isCommand && j.delivery.ReplyTo != "":
 		// Reply first. After a crash between the two, the command runs again;
 		// in the other order its caller would never hear.
 		if heard := q.answer(j); !q.NoAck && (j.delivery.Lethal || !heard && j.isStored() && len(j.failures) > 0) {
 			q.park(j)
 		} else {
-			j.delivery.Ack()
+			q.acknowledge(j)
 		}
 	case len(j.failures) == 0:
-		j.delivery.Ack()
+		q.acknowledge(j)
 	case q.NoAck:
 		q.logFailures(j, slog.LevelError, `message failed and is dropped, as ack:"false" asks`)
-		j.delivery.Ack()
+		q.acknowledge(j)
 	case j.isCommand || j.ctx.Attempt > len(q.Retry) || j.permanent():
 		q.park(j)
 	case q.InPlace:
@@ -111,6 +123,15 @@ func (q *queue) settle(j *job) *job {
 		q.retry(j)
 	}
 	return nil
+}
+
+func (q *queue) acknowledge(j *job) {
+	if len(j.failures) == 0 {
+		q.conclude(j, Handled)
+	} else {
+		q.conclude(j, Failed)
+	}
+	j.delivery.Ack()
 }
 
 func (j *job) fail(h *handler, err error) {

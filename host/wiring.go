@@ -94,6 +94,7 @@ type hostParams struct {
 	Lifecycle fx.Lifecycle
 	Logger    *slog.Logger  `optional:"true"`
 	Replies   addon.Replies `optional:"true"`
+	Plugins   []Plugin      `group:"nijn.plugins"`
 }
 
 func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
@@ -105,16 +106,20 @@ func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
 				Fix: "add RegisterDependencies(redisreply.Module()), or unset it",
 			}}
 		}
-		h.log = cmp.Or(c.Logger, in.Logger, slog.Default())
+		h.log = wrapLogger(cmp.Or(c.Logger, in.Logger, slog.Default()), in.Plugins)
+		h.plugins = in.Plugins
 		if h.driver, err = c.OpenBus(h.log); err != nil {
 			return nil, nil, err
 		}
 		if h.bus = h.driver; in.Replies != nil {
 			h.bus = in.Replies(h.driver, h.log)
 		}
-		h.middleware = c.HandlerMiddleware
+		middleware, err := h.plugIn(in.Plugins)
+		if err != nil {
+			return nil, nil, err
+		}
 		h.publisher = publisher.New(selfAware{h.bus, h}).With(publisher.Logger(h.log),
-			publisher.ExcludeExceptions(c.ExcludeExceptions...), publisher.Routes(c.Routes...), publisher.Use(c.PublishMiddleware...))
+			publisher.ExcludeExceptions(c.ExcludeExceptions...), publisher.Routes(c.Routes...), publisher.Use(middleware...))
 		hook(in.Lifecycle)
 		return h, h.publisher, nil
 	}))

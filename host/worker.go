@@ -52,7 +52,7 @@ func (w *worker) work(j *job) {
 				return
 			}
 			q.begun.Add(1)
-			j = q.newJob(w, d)
+			j = q.newJob(w, d, nil)
 		}
 		q.process(j)
 		if j = q.settle(j); j == nil {

@@ -157,6 +157,9 @@ func (br *broker) health() error {
 	return nil
 }
 
+// Reconnects implements [bus.Bus]. The test bus has no connections.
+func (b *Bus) Reconnects() int64 { return 0 }
+
 // Close implements [bus.Bus]. Queues and published messages can still be read.
 func (b *Bus) Close() error {
 	br := b.broker

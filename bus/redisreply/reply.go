@@ -46,7 +46,7 @@ func (r *Replies) Reply(ctx context.Context, replyTo string, reply bus.Message) 
 // publish reports whether Redis handed the reply to a subscriber.
 func (l *link) publish(ctx context.Context, channel string, reply *bus.Message) bool {
 	// An envelope has no place for headers, whose types JSON would lose.
-	if !l.names.owns(channel) || len(reply.Body) > maxPublishedBody || len(reply.Headers) > 0 {
+	if !l.names.owns(channel) || len(reply.Body) > maxPublishedBody || !allText(reply.Headers) {
 		return false
 	}
 	if at := l.failedAt.Load(); !l.subscribed.Load() || at != nil && time.Since(*at) < rest {

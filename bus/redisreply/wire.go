@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -30,17 +31,18 @@ func (n namespace) owns(channel string) bool {
 
 // envelope is a reply in Redis. The names are those of the AMQP properties.
 type envelope struct {
-	Name            string    `json:"type"`
-	ID              string    `json:"message_id"`
-	CorrelationID   string    `json:"correlation_id"`
-	Timestamp       time.Time `json:"timestamp,omitzero"`
-	ContentType     string    `json:"content_type"`
-	ContentEncoding string    `json:"content_encoding,omitempty"`
-	Body            []byte    `json:"body"`
+	Name            string      `json:"type"`
+	ID              string      `json:"message_id"`
+	CorrelationID   string      `json:"correlation_id"`
+	Timestamp       time.Time   `json:"timestamp,omitzero"`
+	ContentType     string      `json:"content_type"`
+	ContentEncoding string      `json:"content_encoding,omitempty"`
+	Headers         bus.Headers `json:"headers,omitempty"`
+	Body            []byte      `json:"body"`
 }
 
 func encode(m *bus.Message) ([]byte, error) {
-	return json.Marshal(envelope{m.Name, m.ID, m.CorrelationID, m.Timestamp, m.ContentType, m.ContentEncoding, m.Body})
+	return json.Marshal(envelope{m.Name, m.ID, m.CorrelationID, m.Timestamp, m.ContentType, m.ContentEncoding, m.Headers, m.Body})
 }
 
 func decode(payload string) (bus.Message, error) {
@@ -48,6 +50,16 @@ func decode(payload string) (bus.Message, error) {
 	err := json.Unmarshal([]byte(payload), &e)
 	return bus.Message{
 		Name: e.Name, ID: e.ID, CorrelationID: e.CorrelationID, Timestamp: e.Timestamp,
-		ContentType: e.ContentType, ContentEncoding: e.ContentEncoding, Transient: true, Body: e.Body,
+		ContentType: e.ContentType, ContentEncoding: e.ContentEncoding, Transient: true, Headers: e.Headers, Body: e.Body,
 	}, err
+}
+
+// allText reports whether the headers, such as a trace's, come through JSON unchanged.
+func allText(h bus.Headers) bool {
+	for _, value := range h {
+		if text, ok := value.(string); !ok || !utf8.ValidString(text) {
+			return false
+		}
+	}
+	return true
 }

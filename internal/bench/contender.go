@@ -31,6 +31,7 @@ const baseline = "nijn"
 
 var contenders = []contender{
 	{baseline, openNijn},
+	{"nijn-otel", openTraced},
 	{"amqp091", openHandWritten},
 	{"watermill", openWatermill},
 	{"gocloud", openGocloud},

@@ -6,7 +6,14 @@ import (
 	"log/slog"
 	"os"
 
+	"go.opentelemetry.io/otel/metric"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+	"go.uber.org/fx"
+
 	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/host/telemetry"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )
@@ -57,6 +64,7 @@ func (l *pricing) Price(_ context.Context, c priceOrder) (order, error) {
 
 // nijnClient uses the public API, and sets nothing but the address and the log level.
 type nijnClient struct {
+	modules fx.Option
 	closers
 	url       string
 	publisher *publisher.Publisher
@@ -67,12 +75,22 @@ func builder(url string) *hostbuilder.Builder {
 	return hostbuilder.New().WithURL(url).WithLogger(slog.New(warnings))
 }
 
-func openNijn(url string) (client, error) {
-	h, err := builder(url).Start()
+func openNijn(url string) (client, error) { return openNijnWith(url, fx.Options()) }
+
+// openTraced is nijn with OpenTelemetry's SDK: all metrics on, and no trace sampled.
+func openTraced(url string) (client, error) {
+	return openNijnWith(url, fx.Options(telemetry.Module(), fx.Provide(func() (trace.TracerProvider, metric.MeterProvider) {
+		return sdktrace.NewTracerProvider(sdktrace.WithSampler(sdktrace.NeverSample())),
+			sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewManualReader()))
+	})))
+}
+
+func openNijnWith(url string, modules fx.Option) (client, error) {
+	h, err := builder(url).RegisterDependencies(modules).Start()
 	if err != nil {
 		return nil, err
 	}
-	return &nijnClient{closers: closers{h.Close}, url: url, publisher: h.Publisher()}, nil
+	return &nijnClient{closers: closers{h.Close}, url: url, modules: modules, publisher: h.Publisher()}, nil
 }
 
 func (c *nijnClient) Publish(ctx context.Context, orders []order) error {
@@ -102,7 +120,7 @@ func (c *nijnClient) Serve(handle func(order) order) error {
 
 // listen starts a second host, so that caller and service share no connection.
 func (c *nijnClient) listen(b *hostbuilder.Builder, constructor any) error {
-	h, err := b.AddListeners(listener.OfFunc(constructor)).Start()
+	h, err := b.RegisterDependencies(c.modules).AddListeners(listener.OfFunc(constructor)).Start()
 	if err == nil {
 		c.onClose(h.Close)
 	}

@@ -24,7 +24,7 @@ type workload struct {
 }
 
 // callers are the contenders that have request and reply.
-var callers = []string{baseline, "amqp091", "watermill"}
+var callers = []string{baseline, "nijn-otel", "amqp091", "watermill"}
 
 var workloads = []workload{
 	{"publish-64", 16000, manyCallers, 1, publish, allStored, nil},
