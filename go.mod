@@ -20,6 +20,7 @@ require (
 require github.com/go-json-experiment/json v1.27.2
 
 require (
+	al.essio.dev/pkg/shellescape v1.6.1 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
