@@ -115,9 +115,7 @@ func (d *declarer) close() {
 }
 
 func (d *declarer) exchange(e bus.Exchange) error {
-	err := d.ask("exchange", e.Name, func(ch *channel) error {
-		return ch.ExchangeDeclare(e.Name, string(e.Kind), !e.Transient, false, false, false, nil)
-	})
+	err := d.makeExchange(e)
 	// A user may be allowed to use an exchange that only others may configure.
 	if o := objection(err); o != nil && o.Code == amqp.AccessRefused {
 		if d.findExchange(e.Name) == nil {
@@ -128,6 +126,12 @@ func (d *declarer) exchange(e bus.Exchange) error {
 		d.conn.exchanges.add(e.Name)
 	}
 	return err
+}
+
+func (d *declarer) makeExchange(e bus.Exchange) error {
+	return d.ask("exchange", e.Name, func(ch *channel) error {
+		return ch.ExchangeDeclare(e.Name, string(e.Kind), !e.Transient, false, false, false, nil)
+	})
 }
 
 func (d *declarer) findExchange(name string) error {

@@ -94,6 +94,9 @@ func TestStoredCallIsSentAgain(t *testing.T) {
 		if err != nil || reply.Name != "Answer" || !tripped.Load() {
 			t.Errorf("Call = %q, %v, cut: %v; want the answer after a cut", reply.Name, err, tripped.Load())
 		}
+		if got := b.Reconnects(); got != 1 {
+			t.Errorf("Reconnects = %d after one cut, want 1", got)
+		}
 	})
 }
 

@@ -54,6 +54,9 @@ type Bus struct {
 	storedCalls        lane[*storedChannel]
 	replies            lane[*channel]
 
+	// inspecting declares nothing when it connects.
+	inspecting *link
+
 	// solitary holds a token while a suspected message runs.
 	solitary chan struct{}
 
@@ -89,6 +92,7 @@ func New(c Config) (*Bus, error) {
 	b.life, b.end = context.WithCancel(context.Background())
 	b.sending = newLink(b, "publishing", addresses, b.restore)
 	b.receiving = newLink(b, "consuming", addresses, b.declareExchange)
+	b.inspecting = newLink(b, "inspecting", addresses, func(*connection) error { return nil })
 	b.confirmed.link, b.confirmed.open = b.sending, b.openConfirmChannel
 	b.calls.link, b.calls.open = b.sending, b.openCallChannel
 	b.storedCalls.link, b.storedCalls.open = b.sending, b.openStoredChannel

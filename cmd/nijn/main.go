@@ -11,10 +11,12 @@ import (
 	"syscall"
 
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/cmd/nijn/internal/deploy"
 )
 
 var groups = []cli.Group{
 	// In the order of the help text.
+	deploy.Commands,
 }
 
 func main() {

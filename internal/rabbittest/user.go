@@ -14,6 +14,12 @@ import (
 // login. The user is deleted when the test ends.
 func (n *Node) NewUser(t testing.TB, vhostURL, pattern string) string {
 	t.Helper()
+	return n.NewUserWith(t, vhostURL, pattern, pattern, pattern)
+}
+
+// NewUserWith is [Node.NewUser] with a pattern for each right.
+func (n *Node) NewUserWith(t testing.TB, vhostURL, configure, write, read string) string {
+	t.Helper()
 	u, err := url.Parse(vhostURL)
 	if err != nil {
 		t.Fatal("rabbittest: NewUser needs a URL from NewVhost")
@@ -32,7 +38,7 @@ func (n *Node) NewUser(t testing.TB, vhostURL, pattern string) string {
 			t.Log(err)
 		}
 	})
-	rights := map[string]string{"configure": pattern, "write": pattern, "read": pattern}
+	rights := map[string]string{"configure": configure, "write": write, "read": read}
 	if err := n.API(t.Context(), http.MethodPut, "permissions/"+url.PathEscape(vhost)+"/"+name, rights, nil); err != nil {
 		t.Fatal(err)
 	}
