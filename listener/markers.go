@@ -48,6 +48,8 @@ type Queue struct{ queue } //nolint:unused // read by reflection
 //
 // Handlers of one message on one queue form a chain if they have the tag step,
 // a number from 1. A failure stops the chain, unless onerror is "continue".
+//
+// The tag inbox:"true" asks the inbox to drop a message that this handler has handled before.
 type Topic[E any] struct{ topic[E] } //nolint:unused // read by reflection
 
 // Task does the task T. Instances compete, so each task goes to one of them.
@@ -64,10 +66,16 @@ type Task[T any] struct{ task[T] } //nolint:unused // read by reflection
 //	func(ctx context.Context, c C) (R, error)
 //
 // The context and the error may be left out, and so may an R that is struct{}.
-// The tags queue and name override C's own. It also takes method, step and
+// The tags queue and name override C's own. It also takes method, inbox, step and
 // onerror, as [Topic] does, and concurrency, prefetch, kind, ordered, durable,
 // ack and scope, as [Queue] does. In a chain, only the last handler needs an R.
 type Command[C any] struct{ command[C] } //nolint:unused // read by reflection
+
+// Sends says that the service publishes or sends the message M. It takes no tag,
+// needs no method and changes nothing at run time: it completes the service's
+// description, and nijn vet reports one that is missing. A type that has only
+// Sends markers is a listener with no queue.
+type Sends[M any] struct{ sends[M] } //nolint:unused // read by reflection
 
 // Under these names the markers have no exported field.
 //
@@ -77,4 +85,5 @@ type (
 	topic[E any]   = routes.TopicMarker[E]
 	task[T any]    = routes.TaskMarker[T]
 	command[C any] = routes.CommandMarker[C]
+	sends[M any]   = routes.SendsMarker[M]
 )

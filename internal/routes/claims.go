@@ -43,7 +43,7 @@ func (r *reader) claims() []claim {
 			claims = append(claims, r.topicClaim(m, q))
 		case taskRole, commandRole:
 			claims = append(claims, r.workClaim(m, q))
-		case queueRole:
+		case queueRole, sendsRole:
 		}
 	}
 	before := len(*r.found)
@@ -158,6 +158,7 @@ func (r *reader) workClaim(m marker, q queueMarker) claim {
 	h := r.handler(m, tag.Method, t.Result, report)
 	if h != nil {
 		h.Names, h.PerMessage = tag.Names, tag.Scope == tags.PerMessage || q.Scope == tags.PerMessage
+		h.Inbox = tag.Inbox.On()
 		h.override(m.where, tag.Chain)
 	}
 	return claim{where: m.where, queue: string(tag.Queue), carries: t.Kind, stored: t.Stored, settings: tag.Settings, handler: h}

@@ -28,6 +28,7 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 	for _, l := range s.Listeners {
 		r := reader{Listener: l, found: &found, declared: declared, claimed: map[string]bool{}}
 		r.readFields(l.Type, nil)
+		s.Sends = r.appendSends(s.Sends)
 		for _, c := range r.claims() {
 			if c.queue != "" {
 				draftFor(c).grant(c)

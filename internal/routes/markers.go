@@ -14,6 +14,7 @@ const (
 	topicRole   role = "Topic"
 	taskRole    role = "Task"
 	commandRole role = "Command"
+	sendsRole   role = "Sends"
 )
 
 // kind is the kind of message that a handler's marker takes.
@@ -50,6 +51,11 @@ func (TaskMarker[T]) marks() (role, reflect.Type) { return taskRole, reflect.Typ
 type CommandMarker[C any] struct{}
 
 func (CommandMarker[C]) marks() (role, reflect.Type) { return commandRole, reflect.TypeFor[C]() }
+
+// SendsMarker is the inside of listener.Sends.
+type SendsMarker[M any] struct{}
+
+func (SendsMarker[M]) marks() (role, reflect.Type) { return sendsRole, reflect.TypeFor[M]() }
 
 // marker is one marker field of a listener.
 type marker struct {

@@ -75,6 +75,7 @@ func (d *draft) addMember(m *member) {
 	first.Patterns, first.Names = union(first.Patterns, m.Patterns), union(first.Names, m.Names)
 	first.Bindings = union(first.Bindings, m.Bindings)
 	first.PerMessage = first.PerMessage || m.PerMessage
+	first.Inbox = first.Inbox || m.Inbox
 	taken, conflicts := tags.Merge(&first.chain, m.chain)
 	for _, key := range taken {
 		first.setBy[key] = m.where

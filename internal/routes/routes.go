@@ -25,6 +25,8 @@ type Options struct {
 type Service struct {
 	Listeners []*Listener
 	Queues    []*Queue
+	// Sends holds the message of each Sends marker, once.
+	Sends []*contract.Type
 	// Unconsumed is what was declared, and is in no queue's topology.
 	Unconsumed bus.Topology
 }
@@ -87,6 +89,7 @@ type Handler struct {
 	Name       string
 	Listener   *Listener
 	PerMessage bool
+	Inbox      bool // it is tagged inbox:"true"
 	Kind       contract.Kind
 	// Step is its place in a chain, from 1; 0 is an independent handler.
 	Step     int

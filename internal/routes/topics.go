@@ -56,6 +56,7 @@ func (r *reader) topicClaim(m marker, q queueMarker) claim {
 		if len(bindings) > 0 {
 			h.Exchange = bindings[0].Exchange
 		}
+		h.Inbox = tag.Inbox.On()
 		h.override(m.where, tag.Chain)
 	}
 	settings := tags.Settings{Batch: tag.Batch, Wait: tag.Wait, Partition: tag.Partition}

@@ -40,6 +40,7 @@ type TopicMarker struct {
 	Patterns Patterns     `tag:"topic"`
 	Method   string       `tag:"method"`
 	Exchange ExchangeName `tag:"exchange"`
+	Inbox    Switch       `tag:"inbox"`
 	Chain
 
 	// These are the queue's settings, but they read well beside the message.
@@ -54,6 +55,7 @@ type CommandMarker struct {
 	Names  Names     `tag:"name"`
 	Method string    `tag:"method"`
 	Scope  Scope     `tag:"scope"`
+	Inbox  Switch    `tag:"inbox"`
 	Settings
 	Chain
 }
