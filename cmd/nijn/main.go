@@ -12,10 +12,11 @@ import (
 
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
 	"github.com/nijn/nijn/cmd/nijn/internal/deploy"
+	"github.com/nijn/nijn/cmd/nijn/internal/live"
 )
 
 var groups = []cli.Group{
-	// In the order of the help text.
+	live.Commands,
 	deploy.Commands,
 }
 
