@@ -11,12 +11,14 @@ import (
 	"syscall"
 
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/cmd/nijn/internal/contracts"
 	"github.com/nijn/nijn/cmd/nijn/internal/deploy"
 	"github.com/nijn/nijn/cmd/nijn/internal/live"
 )
 
 var groups = []cli.Group{
 	live.Commands,
+	contracts.Commands,
 	deploy.Commands,
 }
 

@@ -35,8 +35,9 @@ func (b *Builder) Module() fx.Option {
 	return host.Module(b.hostConfig())
 }
 
-func (b *Builder) hostConfig() host.Config {
-	g := b.gather()
+func (b *Builder) hostConfig() host.Config { return b.configFrom(b.gather()) }
+
+func (b *Builder) configFrom(g *gathered) host.Config {
 	s, mistakes := g.settings, g.mistakes
 	mistakes.Add(checkReplay(b.replay)...)
 	listeners := slices.Clone(b.listeners)
