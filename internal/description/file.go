@@ -28,7 +28,7 @@ func read(path string) (*Service, error) {
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	defer f.Close() //nolint:errcheck // only read
+	defer f.Close()
 	// PowerShell's > writes UTF-16 with a byte order mark.
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFile+1))
 	if err != nil {

@@ -47,7 +47,7 @@ func (s *Schema) Resolve(part *Schema) *Schema {
 }
 
 func (w *walk) schema(t reflect.Type) *Schema {
-	if w.open[t] && t.Name() != "" && w.keys[t] == "" {
+	if w.open[t] && (t.Name() != "" || t.Kind() == reflect.Struct) && w.keys[t] == "" {
 		// The number keeps apart types of one name from different packages.
 		name, _, _ := strings.Cut(t.Name(), "[")
 		w.keys[t] = fmt.Sprintf("%s%d", notInKey.ReplaceAllString(name, "_"), len(w.keys)+1)

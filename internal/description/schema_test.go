@@ -87,3 +87,11 @@ func TestRead(t *testing.T) {
 		}
 	}
 }
+
+func TestRecursionThroughAnUnnamedStructEnds(t *testing.T) {
+	type loop struct{ Next struct{ *loop } }
+	s := schemaOf(reflect.TypeFor[loop]())
+	if next := s.Resolve(s.Properties["Next"]); next.Properties["Next"] == nil {
+		t.Errorf("the schema of Next = %+v, want it to have Next again", next)
+	}
+}

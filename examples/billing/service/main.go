@@ -17,6 +17,7 @@ type Billing struct {
 	_ listener.Queue                        `queue:"billing"`
 	_ listener.Topic[contracts.OrderPlaced] `topic:"order.placed"`
 	_ listener.Command[contracts.CalculateTax]
+	_ listener.Sends[contracts.InvoiceSent]
 
 	Log       *slog.Logger         `inject:""`
 	Publisher *publisher.Publisher `inject:""`

@@ -11,8 +11,17 @@ import (
 
 	"github.com/nijn/nijn/examples/billing/contracts"
 	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )
+
+// Shop tells nijn describe what this program sends.
+type Shop struct {
+	_ listener.Sends[contracts.OrderPlaced]
+	_ listener.Sends[contracts.CalculateTax]
+}
+
+func init() { listener.Register[Shop]() }
 
 func main() {
 	if err := run(context.Background(), os.Args[1:]); err != nil {

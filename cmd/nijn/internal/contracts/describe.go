@@ -64,7 +64,7 @@ for such a service, call Describe on that builder.`,
 		Example: "  nijn describe ./cmd/billing > billing.json\n  NIJN_CONFIG=nijn.yaml nijn describe ./cmd/server --name shop > shop.json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			env.Notef("Building %s. What main gives to its builder is not seen; NIJN_* and the file in NIJN_CONFIG are.", args[0])
+			env.Notef("Building %q. What main gives to its builder is not seen; NIJN_* and the file in NIJN_CONFIG are.", args[0])
 			s, err := describe(cmd.Context(), env, args[0])
 			if err != nil {
 				return fmt.Errorf("describe %s: %w", args[0], err)
@@ -86,7 +86,7 @@ func describe(ctx context.Context, env *cli.Env, pkg string) (*description.Servi
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir) //nolint:errcheck // it is temporary
+	defer os.RemoveAll(dir)
 	source, overlay := filepath.Join(dir, "init.go"), filepath.Join(dir, "overlay.json")
 	program, result := filepath.Join(dir, "service.exe"), filepath.Join(dir, "description.json")
 	replace, err := json.Marshal(map[string]map[string]string{"Replace": {added: source}})
