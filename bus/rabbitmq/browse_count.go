@@ -3,11 +3,16 @@ package rabbitmq
 import (
 	"context"
 	"fmt"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
 )
+
+// countTimeout is how long the broker waits for a busy quorum queue's counts.
+// After that it answers with zeros, so late zeros are asked for again.
+const countTimeout = 250 * time.Millisecond
 
 // Count returns how many messages wait in a queue, and how many consumers it
 // has. A missing queue is [bus.ErrNoRoute].
@@ -34,8 +39,22 @@ func (b *Bus) inspect(ctx context.Context, conn *connection, queue string) (amqp
 			return err
 		}
 		defer ch.Close()
-		state, err = ch.QueueDeclarePassive(full, true, false, false, false, nil)
-		return err
+		for ctx.Err() == nil {
+			asked := time.Now()
+			state, err = ch.QueueDeclarePassive(full, true, false, false, false, nil)
+			if err != nil || state.Messages+state.Consumers > 0 || time.Since(asked) < countTimeout {
+				return err
+			}
+			// On a slow link every answer is late. A request that the queue has no part in tells.
+			took, probed := time.Since(asked), time.Now()
+			if err := ch.Qos(1, 0, false); err != nil {
+				return err
+			}
+			if link := time.Since(probed); link > countTimeout/2 && took-link < countTimeout/2 {
+				return nil
+			}
+		}
+		return ctx.Err()
 	})
 	if o := objection(err); o != nil && o.Code == amqp.NotFound {
 		return amqp.Queue{}, fmt.Errorf("%w: queue %q does not exist", bus.ErrNoRoute, full)
