@@ -90,3 +90,14 @@ func TestAKilledRetryLosesNothing(t *testing.T) {
 	read(t, b, "q", func(m *bus.Message) { ids[m.ID] = true })
 	hosttest.Equal(t, "distinct retried, and still parked", []int{len(ids), list(t, "q").Parked}, []int{n, 0})
 }
+
+// Taking back this many keeps a quorum queue so busy that the broker reports it as empty.
+func TestABusyQueueIsNotTakenForEmpty(t *testing.T) {
+	const n = 40_000
+	b := connect(t, "")
+	declare(t, b, "q.error")
+	park(t, b, "q", n, nil)
+	for range 2 {
+		hosttest.Equal(t, "parked", list(t, "q").Matched, n)
+	}
+}
