@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/tags"
 )
@@ -71,7 +72,10 @@ func For(t reflect.Type) (*Type, error) {
 
 // IsMessage reports whether t, or what it points to, embeds a kind of message.
 // It may still have mistakes.
-func IsMessage(t reflect.Type) bool { return t != nil && len(findEmbeds(Deref(t))) > 0 }
+func IsMessage(t reflect.Type) bool { return t != nil && Embeds(shape.Of(t)) }
+
+// Embeds is [IsMessage] for a type from any source.
+func Embeds(t shape.Type) bool { return len(findEmbeds(Deref(t))) > 0 }
 
 // Inspect is [For] for a caller that goes on after a mistake: the type holds
 // what could be worked out. It is nil if not even the kind is clear.
@@ -79,12 +83,27 @@ func Inspect(t reflect.Type) (*Type, mistake.List) {
 	if t == nil {
 		return nil, mistake.List{{Where: "nil", Cause: "it is not a message", Fix: "pass an event, a task or a command"}}
 	}
+	r, found := Read(shape.Of(t))
+	if r == nil {
+		return nil, found
+	}
+	return &r.Type, found
+}
+
+// Reading is a message type from any source. In the analyzer, Go and Result are nil.
+type Reading struct {
+	Type
+	Shape, ResultShape shape.Type
+}
+
+// Read is [Inspect] for a type from any source.
+func Read(t shape.Type) (*Reading, mistake.List) {
 	t = Deref(t)
 	e, found := onlyEmbed(t)
 	if e == nil {
 		return nil, found
 	}
-	typ := &Type{Go: t, Kind: e.kind, Result: e.result}
+	typ := &Reading{Type{Go: t.Runtime(), Kind: e.kind}, t, e.result}
 	report := typ.readTag(e)
 	found.Add(report.Mistakes...)
 	if typ.Names == nil && !report.Lost("name") {
@@ -94,14 +113,15 @@ func Inspect(t reflect.Type) (*Type, mistake.List) {
 		found.Add(typ.findRoutingKey()...)
 	}
 	found.Add(checkJSON(t, ShortName(t))...)
-	if typ.Result != nil {
-		found.Add(checkJSON(typ.Result, ShortName(t)+", result "+ShortName(typ.Result))...)
+	if e.result != nil {
+		typ.Result = e.result.Runtime()
+		found.Add(checkJSON(e.result, ShortName(t)+", result "+ShortName(e.result))...)
 	}
 	return typ, found
 }
 
-func (t *Type) readTag(e *embedding) *tags.Report {
-	where, raw := ShortName(t.Go)+", "+ShortName(Deref(e.field.Type)), string(e.field.Tag)
+func (t *Reading) readTag(e *embedding) *tags.Report {
+	where, raw := ShortName(t.Shape)+", "+ShortName(Deref(e.field.Type)), string(e.field.Tag)
 	switch t.Kind {
 	case Event:
 		tag, report := tags.Parse[tags.Event](where, raw)
@@ -118,11 +138,11 @@ func (t *Type) readTag(e *embedding) *tags.Report {
 	}
 }
 
-func (t *Type) nameAfterType() mistake.List {
-	name := BareName(t.Go)
-	if t.Go.Name() == "" || len(name) > bus.MaxName {
+func (t *Reading) nameAfterType() mistake.List {
+	name := BareName(t.Shape)
+	if t.Shape.Name() == "" || len(name) > bus.MaxName {
 		return mistake.List{{
-			Where: ShortName(t.Go),
+			Where: ShortName(t.Shape),
 			Cause: fmt.Sprintf("the type has no name of 1 to %d bytes to go by on the wire", bus.MaxName),
 			Fix:   `add a tag such as name:"OrderPlaced" to the embed`,
 		}}
@@ -131,12 +151,12 @@ func (t *Type) nameAfterType() mistake.List {
 	return nil
 }
 
-func (t *Type) findRoutingKey() mistake.List {
-	pointer := reflect.PointerTo(t.Go)
-	t.Keyed = pointer.Implements(reflect.TypeFor[keyed]())
-	if m, ok := pointer.MethodByName("RoutingKey"); ok && !t.Keyed {
+func (t *Reading) findRoutingKey() mistake.List {
+	pointer := t.Shape.Pointer()
+	t.Keyed = shape.Implements[keyed](pointer)
+	if m, ok := shape.Method(pointer, "RoutingKey"); ok && !t.Keyed {
 		return mistake.List{{
-			Where: ShortName(t.Go) + ", RoutingKey",
+			Where: ShortName(t.Shape) + ", RoutingKey",
 			Cause: "the method has the wrong shape, so it would never be called",
 			Have:  Signature(m),
 			Fix:   "declare it as RoutingKey() string",

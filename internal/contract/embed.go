@@ -18,25 +18,23 @@ type Publishable interface{ publishable() }
 // Callable is a message whose reply is an R.
 type Callable[R any] interface{ result(R) }
 
-// embed is what a message type gains from the marker that it embeds.
-type embed interface {
-	embedded() (kind Kind, result reflect.Type)
-}
+// embedKinds goes by the names of the types below.
+var embedKinds = map[string]Kind{"EventEmbed": Event, "TaskEmbed": Task, "CommandEmbed": Command}
+
+type answered interface{ resultType() reflect.Type }
 
 // EventEmbed is the inside of publisher.DomainEvent.
 type EventEmbed struct{}
 
-func (EventEmbed) publishable()                   {}
-func (EventEmbed) embedded() (Kind, reflect.Type) { return Event, nil }
+func (EventEmbed) publishable() {}
 
 // TaskEmbed is the inside of publisher.DomainTask.
 type TaskEmbed struct{}
 
-func (TaskEmbed) publishable()                   {}
-func (TaskEmbed) embedded() (Kind, reflect.Type) { return Task, nil }
+func (TaskEmbed) publishable() {}
 
 // CommandEmbed is the inside of publisher.DomainCommand.
 type CommandEmbed[R any] struct{}
 
-func (CommandEmbed[R]) result(R)                       {}
-func (CommandEmbed[R]) embedded() (Kind, reflect.Type) { return Command, reflect.TypeFor[R]() }
+func (CommandEmbed[R]) result(R)                 {}
+func (CommandEmbed[R]) resultType() reflect.Type { return reflect.TypeFor[R]() }

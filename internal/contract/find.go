@@ -6,19 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/tags"
 )
 
 // embedding is one publisher.DomainEvent, DomainTask or DomainCommand within a struct.
 type embedding struct {
-	field  reflect.StructField
-	via    []reflect.StructField // the embedded structs that it sits in
+	field  shape.Field
+	via    []shape.Field // the embedded structs that it sits in
 	kind   Kind
-	result reflect.Type
+	result shape.Type
 }
 
-func (e *embedding) path() []reflect.StructField { return append(slices.Clip(e.via), e.field) }
+func (e *embedding) path() []shape.Field { return append(slices.Clip(e.via), e.field) }
 
 func (e *embedding) String() string {
 	var names []string
@@ -30,18 +31,17 @@ func (e *embedding) String() string {
 
 // findEmbeds walks the fields itself, because the method set hides a second
 // embed at another depth and shows neither of two at the same depth.
-func findEmbeds(t reflect.Type, via ...reflect.StructField) []*embedding {
+func findEmbeds(t shape.Type, via ...shape.Field) []*embedding {
 	if t.Kind() != reflect.Struct {
 		return nil
 	}
 	var found []*embedding
-	for f := range t.Fields() {
-		if !f.Anonymous || slices.ContainsFunc(via, func(outer reflect.StructField) bool { return outer.Type == f.Type }) {
+	for _, f := range t.Fields() {
+		if !f.Anonymous || slices.ContainsFunc(via, func(outer shape.Field) bool { return outer.Type == f.Type }) {
 			continue
 		}
-		if inside, ok := Unwrap[embed](Deref(f.Type)); ok {
-			kind, result := inside.embedded()
-			found = append(found, &embedding{f, via, kind, result})
+		if name, result := Unwrap(Deref(f.Type), answered.resultType); embedKinds[name] != "" {
+			found = append(found, &embedding{f, via, embedKinds[name], result})
 		} else {
 			found = append(found, findEmbeds(Deref(f.Type), append(slices.Clip(via), f)...)...)
 		}
@@ -49,7 +49,7 @@ func findEmbeds(t reflect.Type, via ...reflect.StructField) []*embedding {
 	return found
 }
 
-func onlyEmbed(t reflect.Type) (*embedding, mistake.List) {
+func onlyEmbed(t shape.Type) (*embedding, mistake.List) {
 	embeds := findEmbeds(t)
 	switch len(embeds) {
 	case 0:
@@ -68,7 +68,7 @@ func onlyEmbed(t reflect.Type) (*embedding, mistake.List) {
 	}}
 }
 
-func (e *embedding) check(t reflect.Type) (found mistake.List) {
+func (e *embedding) check(t shape.Type) (found mistake.List) {
 	for _, f := range e.path() {
 		if f.Type.Kind() == reflect.Pointer {
 			found.Add(mistake.Mistake{

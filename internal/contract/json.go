@@ -5,31 +5,32 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"slices"
 
+	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
 )
 
-var ownEncodings = []reflect.Type{
-	reflect.TypeFor[json.Marshaler](), reflect.TypeFor[json.Unmarshaler](),
-	reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextUnmarshaler](),
+func hasOwnEncoding(t shape.Type) bool {
+	p := t.Pointer()
+	return shape.Implements[json.Marshaler](p) || shape.Implements[json.Unmarshaler](p) ||
+		shape.Implements[encoding.TextMarshaler](p) || shape.Implements[encoding.TextUnmarshaler](p)
 }
 
 // checkJSON finds the parts of t that encoding/json cannot write and read back.
-func checkJSON(t reflect.Type, where string) mistake.List {
-	c := jsonCheck{seen: map[reflect.Type]bool{}}
+func checkJSON(t shape.Type, where string) mistake.List {
+	c := jsonCheck{seen: map[shape.Type]bool{}}
 	c.walk(t, where, ", ")
 	return c.found
 }
 
 type jsonCheck struct {
-	seen  map[reflect.Type]bool
+	seen  map[shape.Type]bool
 	found mistake.List
 }
 
 // walk puts joint between where and the name of a field.
-func (c *jsonCheck) walk(t reflect.Type, where, joint string) {
-	if c.seen[t] || slices.ContainsFunc(ownEncodings, reflect.PointerTo(t).Implements) {
+func (c *jsonCheck) walk(t shape.Type, where, joint string) {
+	if c.seen[t] || hasOwnEncoding(t) {
 		return
 	}
 	switch t.Kind() {
@@ -49,7 +50,7 @@ func (c *jsonCheck) walk(t reflect.Type, where, joint string) {
 		c.walk(t.Elem(), where, joint)
 	case reflect.Struct:
 		c.seen[t] = true
-		for f := range t.Fields() {
+		for _, f := range t.Fields() {
 			promotes := f.Anonymous && Deref(f.Type).Kind() == reflect.Struct
 			if (f.IsExported() || promotes) && f.Tag.Get("json") != "-" {
 				c.walk(f.Type, where+joint+f.Name, ".")
@@ -58,7 +59,7 @@ func (c *jsonCheck) walk(t reflect.Type, where, joint string) {
 	}
 }
 
-func (c *jsonCheck) refuse(where, format string, t reflect.Type) {
+func (c *jsonCheck) refuse(where, format string, t shape.Type) {
 	c.found.Add(mistake.Mistake{
 		Where: where,
 		Cause: fmt.Sprintf(format, ShortName(t)),
@@ -66,7 +67,7 @@ func (c *jsonCheck) refuse(where, format string, t reflect.Type) {
 	})
 }
 
-func isJSONKey(t reflect.Type) bool {
-	zero := reflect.Zero(t)
-	return t.Kind() == reflect.String || zero.CanInt() || zero.CanUint() || t.Implements(reflect.TypeFor[encoding.TextMarshaler]())
+func isJSONKey(t shape.Type) bool {
+	integer := t.Kind() >= reflect.Int && t.Kind() <= reflect.Uintptr
+	return t.Kind() == reflect.String || integer || shape.Implements[encoding.TextMarshaler](t)
 }

@@ -1,9 +1,12 @@
 package contract
 
 import (
+	"fmt"
 	"reflect"
 	"regexp"
 	"strings"
+
+	"github.com/nijn/nijn/internal/contract/shape"
 )
 
 // reflect spells the arguments of a generic type with their import paths, and
@@ -14,21 +17,21 @@ var (
 )
 
 // ShortName spells t as source code does, such as "shop.Batch[shop.Order]".
-func ShortName(t reflect.Type) string { return importPath.ReplaceAllString(t.String(), "") }
+func ShortName(t fmt.Stringer) string { return importPath.ReplaceAllString(t.String(), "") }
 
 // BareName spells t with no package at all, such as "Batch[Order]".
-func BareName(t reflect.Type) string { return qualifier.ReplaceAllString(ShortName(t), "") }
+func BareName(t fmt.Stringer) string { return qualifier.ReplaceAllString(ShortName(t), "") }
 
-// Signature spells a method of a concrete type, without its receiver.
-func Signature(m reflect.Method) string {
+// Signature spells a method, without its receiver.
+func Signature(m shape.Func) string {
 	var in, out []string
-	for i := 1; i < m.Type.NumIn(); i++ {
-		in = append(in, ShortName(m.Type.In(i)))
+	for _, t := range m.In {
+		in = append(in, ShortName(t))
 	}
-	if m.Type.IsVariadic() {
+	if m.Variadic {
 		in[len(in)-1] = "..." + strings.TrimPrefix(in[len(in)-1], "[]")
 	}
-	for t := range m.Type.Outs() {
+	for _, t := range m.Out {
 		out = append(out, ShortName(t))
 	}
 	results := strings.Join(out, ", ")
@@ -39,7 +42,10 @@ func Signature(m reflect.Method) string {
 }
 
 // Deref returns what t points to, or t if it is no pointer.
-func Deref(t reflect.Type) reflect.Type {
+func Deref[T interface {
+	Kind() reflect.Kind
+	Elem() T
+}](t T) T {
 	if t.Kind() == reflect.Pointer {
 		return t.Elem()
 	}

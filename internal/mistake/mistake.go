@@ -16,6 +16,14 @@ type Mistake struct {
 	Fix   string
 }
 
+func (m Mistake) String() string {
+	text := m.Where + ": " + m.Cause
+	if m.Have != "" {
+		text += "\n    have: " + m.Have
+	}
+	return text + "\n    fix:  " + m.Fix
+}
+
 // List is an error that holds several mistakes.
 type List []Mistake
 
@@ -44,11 +52,7 @@ func (l List) Error() string {
 		fmt.Fprintf(&b, "nijn: %d mistakes:", len(l))
 	}
 	for _, m := range l {
-		fmt.Fprintf(&b, "\n  %s: %s", m.Where, m.Cause)
-		if m.Have != "" {
-			fmt.Fprintf(&b, "\n    have: %s", m.Have)
-		}
-		fmt.Fprintf(&b, "\n    fix:  %s", m.Fix)
+		b.WriteString("\n  " + m.String())
 	}
 	return b.String()
 }

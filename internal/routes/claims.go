@@ -114,11 +114,11 @@ var kinds = map[contract.Kind]struct{ noun, embed string }{
 
 // inspect returns the marker's message type, or nil if it is not of the kind
 // wanted. It is sound if it has no mistakes of its own.
-func (r *reader) inspect(m marker) (t *contract.Type, sound bool) {
-	t, found := contract.Inspect(m.message)
+func (r *reader) inspect(m marker) (t *contract.Reading, sound bool) {
+	t, found := contract.Read(m.message)
 	name, want := contract.ShortName(m.message), m.role.kind()
 	switch {
-	case !contract.IsMessage(m.message):
+	case !contract.Embeds(m.message):
 		found = nil
 		r.add(m.where, name+" is not a message", "", "use a struct that embeds "+kinds[want].embed)
 	case t != nil && t.Kind != want:
@@ -155,7 +155,7 @@ func (r *reader) workClaim(m marker, q queueMarker) claim {
 			tags.Quote(m.tag), "keep one of the two scope tags")
 	}
 
-	h := r.handler(m, tag.Method, t.Result, report)
+	h := r.handler(m, tag.Method, t.ResultShape, report)
 	if h != nil {
 		h.Names, h.PerMessage = tag.Names, tag.Scope == tags.PerMessage || q.Scope == tags.PerMessage
 		h.Inbox = tag.Inbox.On()

@@ -6,10 +6,9 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
 )
-
-var errorType = reflect.TypeFor[error]()
 
 // Definition names a listener type and, perhaps, its constructor. It is
 // checked by [Describe], so that all mistakes are reported together.
@@ -26,44 +25,54 @@ func OfFunc(constructor any) Definition { return Definition{constructor: constru
 
 // resolve returns the listener, without its name, or nil if its type is unclear.
 func (d Definition) resolve() (*Listener, mistake.List) {
-	if d.typ == nil {
-		return resolveConstructor(reflect.ValueOf(d.constructor))
+	if d.typ != nil {
+		return resolveType(shape.Of(d.typ))
 	}
-	if t := contract.Deref(d.typ); t.Kind() == reflect.Struct {
-		return &Listener{Type: t}, nil
+	fn := reflect.ValueOf(d.constructor)
+	l, found := resolveConstructor(shape.Of(reflect.TypeOf(d.constructor)), fn.Kind() == reflect.Func && fn.IsNil())
+	if len(found) == 0 {
+		l.Constructor, l.constructed = fn, true
+	}
+	return l, found
+}
+
+func newListener(t shape.Type) *Listener { return &Listener{Type: t.Runtime(), shape: t} }
+
+func resolveType(t shape.Type) (*Listener, mistake.List) {
+	if inner := contract.Deref(t); inner.Kind() == reflect.Struct {
+		return newListener(inner), nil
 	}
 	return nil, mistake.List{{
-		Where: contract.ShortName(d.typ),
+		Where: contract.ShortName(t),
 		Cause: "a listener has to be a struct",
 		Fix:   "name the struct type that holds the markers",
 	}}
 }
 
-func resolveConstructor(fn reflect.Value) (*Listener, mistake.List) {
-	const shape = "pass a function that returns T, *T, (T, error) or (*T, error), where T is the listener's struct"
-	if !fn.IsValid() {
-		return nil, mistake.List{{Where: "listener constructor", Cause: "it is nil", Fix: shape}}
+func resolveConstructor(t shape.Type, isNil bool) (*Listener, mistake.List) {
+	const wanted = "pass a function that returns T, *T, (T, error) or (*T, error), where T is the listener's struct"
+	if t == nil {
+		return nil, mistake.List{{Where: "listener constructor", Cause: "it is nil", Fix: wanted}}
 	}
-	t := fn.Type()
 	refuse := func(cause, fix string) mistake.List {
 		return mistake.List{{Where: "listener constructor " + contract.ShortName(t), Cause: cause, Fix: fix}}
 	}
 	if t.Kind() != reflect.Func {
-		return nil, refuse("it is not a function", shape)
+		return nil, refuse("it is not a function", wanted)
 	}
-	if t.NumOut() == 0 || contract.Deref(t.Out(0)).Kind() != reflect.Struct {
-		return nil, refuse("it does not return a struct", shape)
+	fn := t.Signature()
+	if len(fn.Out) == 0 || contract.Deref(fn.Out[0]).Kind() != reflect.Struct {
+		return nil, refuse("it does not return a struct", wanted)
 	}
-	l := &Listener{Type: contract.Deref(t.Out(0))}
+	l := newListener(contract.Deref(fn.Out[0]))
 	switch {
-	case fn.IsNil():
-		return l, refuse("it is nil", shape)
-	case t.NumOut() > 2 || t.NumOut() == 2 && t.Out(1) != errorType:
-		return l, refuse("only an error may follow the listener among its results", shape)
-	case t.IsVariadic():
+	case isNil:
+		return l, refuse("it is nil", wanted)
+	case len(fn.Out) > 2 || len(fn.Out) == 2 && !shape.Is[error](fn.Out[1]):
+		return l, refuse("only an error may follow the listener among its results", wanted)
+	case fn.Variadic:
 		return l, refuse("it is variadic", "wrap it in a function that takes only the dependencies")
 	}
-	l.Constructor = fn
 	return l, nil
 }
 
@@ -103,7 +112,7 @@ func gather(defs []Definition, found *mistake.List) []*Listener {
 func name(listeners []*Listener) {
 	uses := map[string]int{}
 	for _, l := range listeners {
-		l.Name = strings.ReplaceAll(contract.ShortName(l.Type), ",", ";")
+		l.Name = strings.ReplaceAll(contract.ShortName(l.shape), ",", ";")
 		uses[l.Name]++
 	}
 	taken := map[string]int{}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/mistake"
 )
 
@@ -16,28 +17,13 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 	s := &Service{Listeners: gather(defs, &found)}
 	declared := readDeclarations(o, &found)
 
-	var drafts []*draft
-	byName := map[string]*draft{}
-	draftFor := func(c claim) *draft {
-		if byName[c.queue] == nil {
-			byName[c.queue] = newDraft(c, &found)
-			drafts = append(drafts, byName[c.queue])
-		}
-		return byName[c.queue]
-	}
+	drafts := draftSet{found: &found, byName: map[string]*draft{}}
 	for _, l := range s.Listeners {
-		r := reader{Listener: l, found: &found, declared: declared, claimed: map[string]bool{}}
-		r.readFields(l.Type, nil)
-		s.Sends = r.appendSends(s.Sends)
-		for _, c := range r.claims() {
-			if c.queue != "" {
-				draftFor(c).grant(c)
-			}
-		}
+		s.Sends = drafts.read(l, declared, s.Sends)
 	}
-	read := slices.Clone(drafts)
+	read := slices.Clone(drafts.list)
 	for _, q := range declared.queues {
-		draftFor(claim{where: q.where, queue: q.name}).override(q)
+		drafts.draftFor(claim{where: q.where, queue: q.name}).override(q)
 	}
 	overrideHandlers(o.Declared.Handlers, read, &found)
 
@@ -47,16 +33,43 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 		d.settleBatch()
 		d.settlePartition()
 		d.Topology = d.topology(declared)
-		d.checkSideQueues(byName)
+		d.checkSideQueues(drafts.byName)
 		s.Queues = append(s.Queues, d.Queue)
 	}
 	checkChainsStayTogether(read)
 	s.Unconsumed.Exchanges = slices.Clone(declared.exchanges)
-	for _, d := range drafts[len(read):] {
+	for _, d := range drafts.list[len(read):] {
 		d.checkUnread(read)
 		d.settle(o.QueueKind)
 		s.Unconsumed.Queues = append(s.Unconsumed.Queues, d.mainQueue())
 		s.Unconsumed.Exchanges = union(s.Unconsumed.Exchanges, declared.exchangesOf(d.bindings))
 	}
 	return s, found
+}
+
+// draftSet holds the queues in the order in which they were first claimed.
+type draftSet struct {
+	found  *mistake.List
+	list   []*draft
+	byName map[string]*draft
+}
+
+func (ds *draftSet) draftFor(c claim) *draft {
+	if ds.byName[c.queue] == nil {
+		ds.byName[c.queue] = newDraft(c, ds.found)
+		ds.list = append(ds.list, ds.byName[c.queue])
+	}
+	return ds.byName[c.queue]
+}
+
+// read grants a listener's claims, and adds what it sends to sends.
+func (ds *draftSet) read(l *Listener, declared *declarations, sends []*contract.Type) []*contract.Type {
+	r := reader{Listener: l, found: ds.found, declared: declared, claimed: map[string]bool{}}
+	r.readFields(l.shape, nil)
+	for _, c := range r.claims() {
+		if c.queue != "" {
+			ds.draftFor(c).grant(c)
+		}
+	}
+	return r.appendSends(sends)
 }

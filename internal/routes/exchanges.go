@@ -51,7 +51,7 @@ func (ds *declarations) lookUp(name string) (bus.Exchange, bool) {
 
 // exchange returns the named exchange, or the bus's for no name. An unknown one is a mistake.
 func (ds *declarations) exchange(where, name string) (e bus.Exchange, known bool) {
-	if e, known = ds.lookUp(name); !known {
+	if e, known = ds.lookUp(name); !known && !ds.unseen {
 		names := []string{ds.own.Name}
 		for _, other := range ds.exchanges {
 			names = append(names, other.Name)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/tags"
 )
@@ -24,7 +25,7 @@ type reader struct {
 	// so a missing marker has been reported already.
 	strayTags bool
 	// dependencies are the embedded types that hold no marker.
-	dependencies []reflect.Type
+	dependencies []shape.Type
 	// claimed holds the methods that a marker uses, or was perhaps meant to.
 	claimed map[string]bool
 }
@@ -34,11 +35,11 @@ func (r *reader) add(where, cause, have, fix string) {
 }
 
 // readFields reads struct t, which the listener reaches by embedding via.
-func (r *reader) readFields(t reflect.Type, via []reflect.StructField) {
-	for f := range t.Fields() {
+func (r *reader) readFields(t shape.Type, via []shape.Field) {
+	for _, f := range t.Fields() {
 		path := append(slices.Clip(via), f)
-		if in, ok := contract.Unwrap[inside](contract.Deref(f.Type)); ok {
-			r.readMarker(f, in)
+		if name, message := contract.Unwrap(contract.Deref(f.Type), inside.marks); roles[name] != "" {
+			r.readMarker(f, roles[name], message)
 			continue
 		}
 		injected := r.readTag(path)
@@ -47,21 +48,20 @@ func (r *reader) readFields(t reflect.Type, via []reflect.StructField) {
 		}
 		before := len(r.markers)
 		inner := contract.Deref(f.Type)
-		circular := inner == r.Type || slices.ContainsFunc(via, func(outer reflect.StructField) bool { return outer.Type == f.Type })
-		if !injected && !circular && inner.Kind() == reflect.Struct && !contract.IsMessage(inner) {
+		circular := inner == r.shape || slices.ContainsFunc(via, func(outer shape.Field) bool { return outer.Type == f.Type })
+		if !injected && !circular && inner.Kind() == reflect.Struct && !contract.Embeds(inner) {
 			r.readFields(inner, path)
 		}
 		if len(r.markers) == before {
 			r.dependencies = append(r.dependencies, inner)
-		} else if isPointer(f) && !r.Constructor.IsValid() {
+		} else if isPointer(f) && !r.constructed {
 			r.refusePointer(f)
 		}
 	}
 }
 
-func (r *reader) readMarker(f reflect.StructField, in inside) {
-	m := marker{tag: string(f.Tag)}
-	m.role, m.message = in.marks()
+func (r *reader) readMarker(f shape.Field, as role, message shape.Type) {
+	m := marker{role: as, message: message, tag: string(f.Tag)}
 	m.where = r.Name + ", listener." + string(m.role)
 	if m.message != nil {
 		m.message = contract.Deref(m.message)
@@ -73,13 +73,13 @@ func (r *reader) readMarker(f reflect.StructField, in inside) {
 	r.markers = append(r.markers, m)
 }
 
-func (r *reader) refusePointer(f reflect.StructField) {
+func (r *reader) refusePointer(f shape.Field) {
 	r.add(r.Name+", "+f.Name, "the struct is embedded by pointer, so nijn cannot fill it in", "", "remove the *")
 }
 
 // readTag reads the tag of a field that is no marker, and reports whether it
 // asks for injection. Tags of other libraries are left alone.
-func (r *reader) readTag(path []reflect.StructField) (injected bool) {
+func (r *reader) readTag(path []shape.Field) (injected bool) {
 	f := path[len(path)-1]
 	where, raw := r.Name+", "+f.Name, string(f.Tag)
 	if f.Name == "_" {
@@ -112,7 +112,7 @@ func (r *reader) readTag(path []reflect.StructField) (injected bool) {
 	return false
 }
 
-func (r *reader) inject(path []reflect.StructField, where, named string, others []tags.Pair) {
+func (r *reader) inject(path []shape.Field, where, named string, others []tags.Pair) {
 	f := path[len(path)-1]
 	have := tags.Quote(string(f.Tag))
 	for _, p := range others {
@@ -131,11 +131,11 @@ func (r *reader) inject(path []reflect.StructField, where, named string, others 
 		r.refusePointer(path[i])
 		return
 	}
-	field := Field{Name: f.Name, Type: f.Type, Named: named}
+	field := Field{Name: f.Name, Type: f.Type.Runtime(), Named: named}
 	for _, step := range path {
-		field.Index = append(field.Index, step.Index...)
+		field.Index = append(field.Index, step.Index)
 	}
 	r.Fields = append(r.Fields, field)
 }
 
-func isPointer(f reflect.StructField) bool { return f.Type.Kind() == reflect.Pointer }
+func isPointer(f shape.Field) bool { return f.Type.Kind() == reflect.Pointer }

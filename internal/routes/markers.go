@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/contract/shape"
 )
 
 // role tells the markers apart.
@@ -26,41 +27,41 @@ func roleFor(k contract.Kind) role {
 	return map[contract.Kind]role{contract.Event: topicRole, contract.Task: taskRole, contract.Command: commandRole}[k]
 }
 
-// inside is the one field of each marker. The listener package imports this
-// one, so that field is how a marker is recognized here.
-type inside interface {
-	marks() (r role, message reflect.Type)
+// roles goes by the names of the types below, each the one field of a marker. The
+// listener package imports this one, so that field is how a marker is recognized here.
+var roles = map[string]role{
+	"QueueMarker": queueRole, "TopicMarker": topicRole, "TaskMarker": taskRole, "CommandMarker": commandRole, "SendsMarker": sendsRole,
 }
+
+type inside interface{ marks() reflect.Type }
 
 // QueueMarker is the inside of listener.Queue.
 type QueueMarker struct{}
 
-func (QueueMarker) marks() (role, reflect.Type) { return queueRole, nil }
-
 // TopicMarker is the inside of listener.Topic.
 type TopicMarker[E any] struct{}
 
-func (TopicMarker[E]) marks() (role, reflect.Type) { return topicRole, reflect.TypeFor[E]() }
+func (TopicMarker[E]) marks() reflect.Type { return reflect.TypeFor[E]() }
 
 // TaskMarker is the inside of listener.Task.
 type TaskMarker[T any] struct{}
 
-func (TaskMarker[T]) marks() (role, reflect.Type) { return taskRole, reflect.TypeFor[T]() }
+func (TaskMarker[T]) marks() reflect.Type { return reflect.TypeFor[T]() }
 
 // CommandMarker is the inside of listener.Command.
 type CommandMarker[C any] struct{}
 
-func (CommandMarker[C]) marks() (role, reflect.Type) { return commandRole, reflect.TypeFor[C]() }
+func (CommandMarker[C]) marks() reflect.Type { return reflect.TypeFor[C]() }
 
 // SendsMarker is the inside of listener.Sends.
 type SendsMarker[M any] struct{}
 
-func (SendsMarker[M]) marks() (role, reflect.Type) { return sendsRole, reflect.TypeFor[M]() }
+func (SendsMarker[M]) marks() reflect.Type { return reflect.TypeFor[M]() }
 
 // marker is one marker field of a listener.
 type marker struct {
 	role    role
-	message reflect.Type // never a pointer
+	message shape.Type // never a pointer
 	where   string
 	tag     string
 }

@@ -9,24 +9,21 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/tags"
 )
 
-var (
-	contextType = reflect.TypeFor[context.Context]()
-	rawType     = reflect.TypeFor[bus.Message]()
-	emptyType   = reflect.TypeFor[struct{}]()
-)
+func isRaw(t shape.Type) bool { return shape.Is[bus.Message](t) }
 
-// parameters returns what a method takes, after its receiver.
-func parameters(m reflect.Method) []reflect.Type { return slices.Collect(m.Type.Ins())[1:] }
+// needsReply reports whether a handler has to return the result, which is nil unless it is a command's.
+func needsReply(result shape.Type) bool { return result != nil && !shape.Is[struct{}](result) }
 
 // takers names the exported methods that take message, by value or by pointer.
-func (r *reader) takers(message reflect.Type) []string {
+func (r *reader) takers(message shape.Type) []string {
 	var names []string
-	for m := range reflect.PointerTo(r.Type).Methods() {
-		if slices.ContainsFunc(parameters(m), func(t reflect.Type) bool { return element(t) == message }) {
+	for _, m := range r.shape.Pointer().Methods() {
+		if slices.ContainsFunc(m.In, func(t shape.Type) bool { return element(t) == message }) {
 			names = append(names, m.Name)
 		}
 	}
@@ -43,54 +40,57 @@ func (r *reader) excuse(m marker) {
 
 // handler finds and checks a marker's method. The result is nil unless it is for a command.
 // It returns nil if there is no method to call.
-func (r *reader) handler(m marker, named string, result reflect.Type, report *tags.Report) *member {
+func (r *reader) handler(m marker, named string, result shape.Type, report *tags.Report) *member {
 	name := r.pickMethod(m, named, result, report)
 	if name == "" {
 		r.excuse(m)
 		return nil
 	}
 	r.claimed[name] = true
-	h := &Handler{Name: r.Name + "." + name, Kind: m.role.kind(), Listener: r.Listener, Message: m.message, Raw: m.message == rawType}
-	h.Method, _ = reflect.PointerTo(r.Type).MethodByName(name)
+	h := &Handler{Name: r.Name + "." + name, Kind: m.role.kind(), Listener: r.Listener, Message: m.message.Runtime(), Raw: isRaw(m.message)}
+	method, _ := shape.Method(r.shape.Pointer(), name)
+	if r.Type != nil {
+		h.Method, _ = reflect.PointerTo(r.Type).MethodByName(name)
+	}
 	wrong := func(what string) mistake.Mistake {
 		return mistake.Mistake{
 			Where: m.where, Cause: fmt.Sprintf("method %s has the wrong %s", name, what),
-			Have: contract.Signature(h.Method), Fix: "declare it as " + name + shape(m, result),
+			Have: contract.Signature(method), Fix: "declare it as " + name + fullHandler(m, result),
 		}
 	}
 	switch {
-	case !h.readParameters():
+	case !h.readParameters(method.In, m.message):
 		r.found.Add(wrong("parameters"))
 		return nil
-	case !h.readResults(result):
+	case !h.readResults(method.Out, result):
 		r.found.Add(wrong("result type"))
 		return nil
 	}
 	found := &member{Handler: h, where: m.where, stepLost: report.Lost("step"), setBy: map[string]string{}}
-	if !h.ReturnsResult && result != nil && result != emptyType {
+	if !h.ReturnsResult && needsReply(result) {
 		found.ifLast = mistake.List{wrong("result type")}
 	}
 	return found
 }
 
-func (r *reader) pickMethod(m marker, named string, result reflect.Type, report *tags.Report) string {
+func (r *reader) pickMethod(m marker, named string, result shape.Type, report *tags.Report) string {
 	takers, message := r.takers(m.message), contract.ShortName(m.message)
 	switch {
 	case slices.Contains(takers, named):
 		return named
 	case named != "":
 		cause := fmt.Sprintf("method is %q, but there is no such exported method", named)
-		if _, ok := reflect.PointerTo(r.Type).MethodByName(named); ok {
+		if _, ok := shape.Method(r.shape.Pointer(), named); ok {
 			r.claimed[named] = true
 			cause = fmt.Sprintf("method is %q, which does not take a %s", named, message)
 		}
-		fix := "add an exported method such as Handle" + shape(m, result) + ", and name that"
+		fix := "add an exported method such as Handle" + fullHandler(m, result) + ", and name that"
 		if nearest, _ := mistake.Nearest(named, takers); nearest != "" {
 			fix = fmt.Sprintf("write method:%q", nearest)
 		}
 		r.add(m.where, cause, tags.Quote(m.tag), fix)
 	case len(takers) == 0:
-		r.add(m.where, "no exported method takes a "+message, "", "add one, such as Handle"+shape(m, result))
+		r.add(m.where, "no exported method takes a "+message, "", "add one, such as Handle"+fullHandler(m, result))
 	case len(takers) == 1:
 		return takers[0]
 	case !report.Lost("method"):
@@ -101,45 +101,47 @@ func (r *reader) pickMethod(m marker, named string, result reflect.Type, report 
 }
 
 // shape spells the parameters and results of a full handler.
-func shape(m marker, result reflect.Type) string {
+func fullHandler(m marker, result shape.Type) string {
 	results := "error"
-	if result != nil && result != emptyType {
+	if needsReply(result) {
 		results = "(" + contract.ShortName(result) + ", error)"
 	}
 	return fmt.Sprintf("(context.Context, %s) %s", contract.ShortName(m.message), results)
 }
 
-func (h *Handler) readParameters() (ok bool) {
-	in := parameters(h.Method)
-	if h.TakesContext = in[0] == contextType; h.TakesContext {
+func (h *Handler) readParameters(in []shape.Type, message shape.Type) (ok bool) {
+	if h.TakesContext = shape.Is[context.Context](in[0]); h.TakesContext {
 		in = in[1:]
 	}
-	if h.TakesSlice = len(in) == 1 && in[0].Kind() == reflect.Slice; h.TakesSlice {
-		in[0] = in[0].Elem()
+	if len(in) != 1 {
+		return false
 	}
-	h.ByPointer = len(in) == 1 && in[0] == reflect.PointerTo(h.Message)
-	return h.ByPointer || len(in) == 1 && in[0] == h.Message
+	taken := in[0]
+	if h.TakesSlice = taken.Kind() == reflect.Slice; h.TakesSlice {
+		taken = taken.Elem()
+	}
+	h.ByPointer = taken == message.Pointer()
+	return h.ByPointer || taken == message
 }
 
-func (h *Handler) readResults(result reflect.Type) (ok bool) {
-	out := slices.Collect(h.Method.Type.Outs())
+func (h *Handler) readResults(out []shape.Type, result shape.Type) (ok bool) {
 	if h.ReturnsResult = len(out) > 0 && out[0] == result; h.ReturnsResult {
 		out = out[1:]
 	}
-	h.ReturnsError = len(out) == 1 && out[0] == errorType
+	h.ReturnsError = len(out) == 1 && shape.Is[error](out[0])
 	return h.ReturnsError || len(out) == 0
 }
 
 // findUnmarked reports the methods that look like handlers and would never run.
 func (r *reader) findUnmarked() {
-	for m := range reflect.PointerTo(r.Type).Methods() {
-		in := parameters(m)
-		i := slices.IndexFunc(in, func(t reflect.Type) bool { return element(t) == rawType || contract.IsMessage(element(t)) })
+	for _, m := range r.shape.Pointer().Methods() {
+		in := m.In
+		i := slices.IndexFunc(in, func(t shape.Type) bool { return isRaw(element(t)) || contract.Embeds(element(t)) })
 		if i < 0 || r.claimed[m.Name] || r.promoted(m) {
 			continue
 		}
 		message, needs := element(in[i]), topicRole
-		if t, _ := contract.Inspect(message); t != nil {
+		if t, _ := contract.Read(message); t != nil {
 			needs = roleFor(t.Kind)
 		}
 		field := fmt.Sprintf("_ listener.%s[%s]", needs, contract.ShortName(message))
@@ -152,13 +154,12 @@ func (r *reader) findUnmarked() {
 }
 
 // promoted reports whether m comes from an embedded dependency.
-func (r *reader) promoted(m reflect.Method) bool {
-	return slices.ContainsFunc(r.dependencies, func(t reflect.Type) bool {
-		skip := 0
+func (r *reader) promoted(m shape.Func) bool {
+	return slices.ContainsFunc(r.dependencies, func(t shape.Type) bool {
 		if t.Kind() != reflect.Interface {
-			t, skip = reflect.PointerTo(t), 1 // the receiver
+			t = t.Pointer()
 		}
-		theirs, ok := t.MethodByName(m.Name)
-		return ok && slices.Equal(slices.Collect(theirs.Type.Ins())[skip:], parameters(m))
+		theirs, ok := shape.Method(t, m.Name)
+		return ok && slices.Equal(theirs.In, m.In)
 	})
 }

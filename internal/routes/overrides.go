@@ -17,6 +17,7 @@ type declarations struct {
 	own       bus.Exchange
 	exchanges []bus.Exchange
 	queues    []queueEntry
+	unseen    bool // there may be others, of any kind
 }
 
 type queueEntry struct {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
 )
 
@@ -17,7 +18,7 @@ const (
 )
 
 // element returns the message type of a parameter that is E, *E, []E or []*E.
-func element(t reflect.Type) reflect.Type {
+func element(t shape.Type) shape.Type {
 	if t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}

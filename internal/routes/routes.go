@@ -11,6 +11,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/tags"
 )
 
@@ -39,6 +40,9 @@ type Listener struct {
 	// with an error, and is not variadic.
 	Constructor reflect.Value
 	Fields      []Field
+
+	shape       shape.Type
+	constructed bool
 }
 
 // Field is a field that is tagged inject.

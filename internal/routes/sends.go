@@ -17,10 +17,10 @@ func (r *reader) appendSends(sends []*contract.Type) []*contract.Type {
 		if strings.TrimSpace(m.tag) != "" {
 			r.add(m.where, "a Sends marker takes no tag", tags.Quote(m.tag), "remove it; the message's own embed says where it goes")
 		}
-		t, found := contract.Inspect(m.message)
+		t, found := contract.Read(m.message)
 		r.found.Add(found...)
 		if t != nil && !slices.ContainsFunc(sends, func(other *contract.Type) bool { return other.Go == t.Go }) {
-			sends = append(sends, t)
+			sends = append(sends, &t.Type)
 		}
 	}
 	return sends

@@ -9,8 +9,8 @@ import (
 )
 
 func (r *reader) topicClaim(m marker, q queueMarker) claim {
-	t, sound := &contract.Type{}, true
-	if m.message != rawType {
+	t, sound := &contract.Reading{}, true
+	if !isRaw(m.message) {
 		if t, sound = r.inspect(m); t == nil {
 			return claim{}
 		}
@@ -32,8 +32,8 @@ func (r *reader) topicClaim(m marker, q queueMarker) claim {
 	case covered && tag.Exchange == "":
 	case exchange.Kind == bus.Fanout:
 		tag.Patterns = tags.Patterns{everything}
-	case covered || !known || report.Lost("exchange"):
-	case m.message == rawType:
+	case covered || !known || r.declared.unseen || report.Lost("exchange"):
+	case isRaw(m.message):
 		r.needPatterns(m, "a raw handler has no topic of its own")
 	case t.Keyed:
 		r.needPatterns(m, "the event's key varies, as it has a RoutingKey method")
