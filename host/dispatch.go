@@ -140,7 +140,7 @@ func (q *queue) whyUnhandled(j *job) error {
 		return fmt.Errorf("the handler that failed on %q earlier is not in this version of the service", m.Name)
 	case q.Carries == contract.Event:
 		return fmt.Errorf("no handler on queue %q takes a message named %q with key %q; add one, or remove the binding "+
-			"that brought it, with: nijn unbind QUEUE PATTERN (nijn plan --previous lists them)", q.Name, m.Name, m.Key())
+			"that brought it, with: nijn unbind %[1]q PATTERN (nijn plan --previous lists them)", q.Base, m.Name, m.Key())
 	case m.Name == "":
 		return fmt.Errorf("queue %q serves several %ss; set the message's type to the name of one", q.Name, q.Carries)
 	}

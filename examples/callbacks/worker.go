@@ -31,6 +31,7 @@ func init() { exceptions.RegisterValue("callbacks.NoText", errNoText) }
 
 // Worker knows nothing of Redis.
 type Worker struct {
+	_ listener.Sends[CountWords]
 	_ listener.Command[CountWords]
 }
 

@@ -43,6 +43,8 @@ func (e *UnknownZip) Error() string { return "unknown zip code " + e.Zip }
 
 // Billing is a listener. Its blank fields say what it listens to.
 type Billing struct {
+	_ listener.Sends[OrderPlaced]
+	_ listener.Sends[CalculateTax]
 	_ listener.Queue `queue:"quickstart.billing"`
 	_ listener.Topic[OrderPlaced]
 	_ listener.Command[CalculateTax]

@@ -22,6 +22,7 @@ type Booked struct {
 // Bookkeeper keeps the balances up to date. Its queue is a stream, so the
 // events are still there after it has handled them.
 type Bookkeeper struct {
+	_ listener.Sends[Booked]
 	_ listener.Queue `queue:"balances" kind:"stream" retention:"30d,1GiB"`
 	_ listener.Topic[Booked]
 

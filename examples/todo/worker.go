@@ -27,6 +27,8 @@ type DeleteItem struct {
 
 // Worker carries out both commands.
 type Worker struct {
+	_ listener.Sends[CreateItem]
+	_ listener.Sends[DeleteItem]
 	_ listener.Command[CreateItem]
 	_ listener.Command[DeleteItem]
 
