@@ -45,6 +45,11 @@ func (m *Message) Time() time.Time {
 	return m.Timestamp
 }
 
+// IsCall reports whether a caller waits for a reply to the message.
+func (m *Message) IsCall() bool {
+	return m.ReplyTo != "" || m.Headers[HeaderDeadline] != nil || m.Headers[HeaderWaitsUntil] != nil
+}
+
 // Key returns the routing key under which the message was first published.
 // It differs from RoutingKey once the message has been moved between queues.
 func (m *Message) Key() string { return m.first(HeaderRoutingKey, m.RoutingKey) }

@@ -129,7 +129,7 @@ func (q *queue) callApart(h *handler, group []*job, msgs []reflect.Value) error 
 	go func() {
 		err := errGoexit
 		defer func() { result <- err }()
-		err = q.guard(first, h, func() error { return q.through(&ctx, q.host.middleware, first, h, msg) })
+		err = q.guard(first, h, func() error { return q.through(&ctx, h.middleware, first, h, msg) })
 	}()
 	return <-result
 }

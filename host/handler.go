@@ -25,6 +25,7 @@ type handler struct {
 	*routes.Handler
 	codec       bus.Codec
 	factory     factory
+	middleware  []listener.Middleware
 	patterns    []topic.Pattern
 	needsResult bool // its command's result is more than struct{}
 }
@@ -49,7 +50,7 @@ func (q *queue) run(j *job, h *handler) {
 		if err != nil {
 			return err
 		}
-		return q.through(&j.ctx, q.host.middleware, j, h, msg)
+		return q.through(&j.ctx, h.middleware, j, h, msg)
 	})
 	j.worker.running.Store(nil)
 	if err != nil {

@@ -31,6 +31,11 @@ func (h *MicroserviceHost) Health() error {
 			faults = append(faults, fmt.Errorf("%s: %w", describeQueue(q.Queue), err))
 		}
 	}
+	for _, p := range h.plugins {
+		if p.Health != nil {
+			faults = append(faults, p.Health())
+		}
+	}
 	return errors.Join(faults...)
 }
 

@@ -72,6 +72,7 @@ type MicroserviceHost struct {
 	driver, bus bus.Bus // bus is the driver, or a module's wrapper round it
 	publisher   *publisher.Publisher
 	middleware  []listener.Middleware
+	inbox       listener.Middleware
 	plugins     []Plugin
 	observers   []Observer
 	factories   map[*routes.Listener]factory

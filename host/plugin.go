@@ -9,6 +9,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )
@@ -22,6 +23,11 @@ type Plugin struct {
 	Handler listener.Middleware
 	Publish publisher.Middleware
 
+	// Inbox runs around the handlers that are tagged inbox:"true", inside all middleware.
+	Inbox listener.Middleware
+
+	// Health adds a fault to the host's. It answers at once.
+	Health   func() error
 	Observer Observer
 	// Log wraps the handler of the logger that the host and its listeners use.
 	Log func(slog.Handler) slog.Handler
@@ -75,6 +81,9 @@ func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Middlew
 		if p.Publish != nil {
 			publish = append(publish, p.Publish)
 		}
+		if p.Inbox != nil {
+			h.inbox = p.Inbox
+		}
 		if p.Observer != nil {
 			h.observers = append(h.observers, p.Observer)
 		}
@@ -82,7 +91,28 @@ func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Middlew
 			err = p.Attach(h.driver, h.log)
 		}
 	}
-	return publish, err
+	return publish, cmp.Or(err, h.checkInbox().Err())
+}
+
+func (h *MicroserviceHost) checkInbox() (mistakes mistake.List) {
+	for _, q := range h.service.Queues {
+		for _, handler := range q.Handlers {
+			switch {
+			case !handler.Inbox:
+			case h.inbox == nil:
+				mistakes.Add(mistake.Mistake{
+					Where: handler.Name, Cause: "it is tagged inbox, but the service has no outbox module",
+					Fix: "add RegisterDependencies(outbox.Module()), and a database",
+				})
+			case handler.TakesSlice:
+				mistakes.Add(mistake.Mistake{
+					Where: handler.Name, Cause: "the inbox records one message in each transaction, and this method takes a batch",
+					Fix: "take one message, with concurrency or partition for speed; or remove inbox",
+				})
+			}
+		}
+	}
+	return mistakes
 }
 
 func wrapLogger(log *slog.Logger, plugins []Plugin) *slog.Logger {

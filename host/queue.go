@@ -62,6 +62,9 @@ func (h *MicroserviceHost) newQueue(route *routes.Queue) *queue {
 	handlers := make([]*handler, len(route.Handlers))
 	for i, r := range route.Handlers {
 		handlers[i] = newHandler(r, h.factories[r.Listener], codec.Of(h.bus.Settings()))
+		if handlers[i].middleware = h.middleware; r.Inbox {
+			handlers[i].middleware = append(slices.Clip(h.middleware), h.inbox)
+		}
 	}
 	q.index(handlers)
 	return q

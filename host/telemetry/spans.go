@@ -19,8 +19,7 @@ import (
 // publish is the middleware round Publish and Send.
 func (t *telemetry) publish(ctx context.Context, msgs []bus.Message, next func(context.Context) error) error {
 	first := &msgs[0]
-	isCall := first.Headers[bus.HeaderDeadline] != nil || first.Headers[bus.HeaderWaitsUntil] != nil
-	op := t.operation(operationKey{send: true, call: isCall, destination: cmp.Or(first.Exchange, first.RoutingKey)})
+	op := t.operation(operationKey{send: true, call: first.IsCall(), destination: cmp.Or(first.Exchange, first.RoutingKey)})
 	ctx, span := t.tracer.Start(ctx, op.name, op.start...)
 	defer span.End()
 	if span.IsRecording() {

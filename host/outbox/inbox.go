@@ -1,0 +1,72 @@
+package outbox
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/listener"
+)
+
+// Tx returns the transaction of a handler that is tagged inbox:"true", when the
+// module has a pgx pool, and otherwise nil. The host commits it if the handler
+// returns no error; the handler neither commits nor rolls back.
+func Tx(ctx context.Context) pgx.Tx { return current[pgxTx](ctx).tx }
+
+// SQLTx is [Tx] for when the module has a *sql.DB.
+func SQLTx(ctx context.Context) *sql.Tx { return current[sqlTx](ctx).tx }
+
+func current[T transaction](ctx context.Context) (tx T) {
+	if in, ok := ctx.Value(txKey{}).(*scope); ok {
+		tx, _ = in.tx.(T)
+	}
+	return tx
+}
+
+var errRanBefore = errors.New("this command has run already, and its result is not kept")
+
+// once runs a handler unless its message is recorded. A copy that arrives
+// meanwhile waits at the insert, until the first has committed or rolled back.
+func (s *store) once(ctx context.Context, call listener.Call, next func(context.Context) error) error {
+	d := delivery.From(ctx)
+	handler := fmt.Sprintf("%s/%s/%s", s.settings.Prefix, d.Queue, call.Handler)
+	var handlerErr error
+	err := transact(ctx, s.db, func(tx transaction) error {
+		if id := d.Message.ID; id != "" {
+			added, err := tx.exec(ctx, `INSERT INTO nijn_inbox (handler, message_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, handler, []byte(id))
+			if err == nil && added == 0 && d.Message.IsCall() {
+				handlerErr = errRanBefore
+			}
+			if err != nil || added == 0 {
+				return err
+			}
+		}
+		handlerErr = next(context.WithValue(ctx, txKey{}, &scope{tx: tx}))
+		return handlerErr
+	})
+	if handlerErr != nil || err == nil {
+		return handlerErr
+	}
+	return fmt.Errorf("inbox: %w", err)
+}
+
+// prune forgets old ids, a few at a time so that no transaction is long.
+func (s *store) prune(ctx context.Context) error {
+	const step = 5000
+	for removed := int64(step); removed == step; {
+		err := transact(ctx, s.db, func(tx transaction) (err error) {
+			removed, err = tx.exec(ctx, `DELETE FROM nijn_inbox WHERE ctid = ANY (ARRAY (
+				SELECT ctid FROM nijn_inbox WHERE handled_at < now() - $1::bigint * interval '1 millisecond' LIMIT $2 FOR UPDATE SKIP LOCKED))`,
+				s.keepIDs.Milliseconds(), int64(step))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
