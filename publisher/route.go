@@ -1,9 +1,7 @@
 package publisher
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/nijn/nijn/bus"
@@ -39,24 +37,7 @@ func (r *router) apply(t *contract.Type) *contract.Type {
 	if routed, ok := r.routed.Load(t); ok {
 		return routed.(*contract.Type)
 	}
-	routed := *t
-	names := append([]string{contract.BareName(t.Go), contract.ShortName(t.Go)}, t.Names...)
-	for _, route := range r.routes {
-		if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, route.Message) }) {
-			continue
-		}
-		routed.Names = []string{cmp.Or(route.Name, routed.Names[0])}
-		routed.Queue, routed.Timeout = cmp.Or(route.Queue, routed.Queue), cmp.Or(route.Timeout, routed.Timeout)
-		if route.Queue != "" {
-			routed.Exchange = ""
-		}
-		if route.Exchange != "" {
-			routed.Exchange, routed.Queue = route.Exchange, t.Queue
-		}
-		if route.Topic != "" {
-			routed.Topic, routed.Keyed = route.Topic, false
-		}
-	}
-	r.routed.Store(t, &routed)
-	return &routed
+	routed := t.Routed(r.routes)
+	r.routed.Store(t, routed)
+	return routed
 }

@@ -79,27 +79,10 @@ func handlerOf(h *routes.Handler) Handler {
 }
 
 func sendOf(t *contract.Type, rerouted []bus.Route, own string) Send {
+	t = t.Routed(rerouted)
 	s := Send{
 		Message:  Message{Kind: t.Kind, Names: t.Names, Schema: schemaOf(t.Go), Result: schemaOf(t.Result)},
 		Exchange: t.Exchange, Topic: t.Topic, Keyed: t.Keyed, Queue: t.Queue,
-	}
-	known := append([]string{contract.BareName(t.Go), contract.ShortName(t.Go)}, t.Names...)
-	for _, r := range rerouted {
-		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, r.Message) }) {
-			continue
-		}
-		if r.Name != "" {
-			s.Names = []string{r.Name}
-		}
-		if r.Queue != "" {
-			s.Exchange, s.Queue = "", r.Queue
-		}
-		if r.Exchange != "" {
-			s.Exchange, s.Queue = r.Exchange, t.Queue
-		}
-		if r.Topic != "" {
-			s.Topic, s.Keyed = r.Topic, false
-		}
 	}
 	switch {
 	case s.Exchange != "":
