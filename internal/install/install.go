@@ -24,8 +24,11 @@ type Program struct {
 	CondaPath    string // within the conda environment
 
 	DebianPackage string
-	DebianPath    string
+	DebianPath    string   // a * stands for a version
 	DebianUnits   []string // the systemd units that would start it at boot
+
+	// RefusesRoot makes root install it in /var/cache, where another user can run it.
+	RefusesRoot bool
 }
 
 // aptScript installs the Debian package $1 without leaving a server running, now
@@ -58,6 +61,9 @@ func (p Program) Find(ctx context.Context) (string, error) {
 	if path, err := exec.LookPath(p.Command); err == nil {
 		return filepath.Abs(path)
 	}
+	if path, err := p.onDebian(); err == nil {
+		return path, nil
+	}
 	path, err := p.install(ctx)
 	if err != nil {
 		return "", fmt.Errorf("%s is not on PATH and could not be installed. Install it (%s) or micromamba, or set %s to a %s program.\n%w",
@@ -71,6 +77,10 @@ func (p Program) install(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	aptLock := filepath.Join(cache, "nijn", "apt.lock")
+	if p.RefusesRoot && os.Geteuid() == 0 {
+		cache = "/var/cache"
+	}
 	prefix := filepath.Join(cache, "nijn", strings.ToLower(p.Name))
 	// go test runs packages side by side, and each may get here.
 	held, err := lock(ctx, prefix+".lock")
@@ -83,10 +93,19 @@ func (p Program) install(ctx context.Context) (string, error) {
 	if condaErr == nil {
 		return filepath.Join(prefix, p.CondaPath), nil
 	}
-	if err := p.fromDebian(ctx, filepath.Join(cache, "nijn", "apt.lock")); err != nil {
+	if err := p.fromDebian(ctx, aptLock); err != nil {
 		return "", errors.Join(fmt.Errorf("conda-forge: %w", condaErr), fmt.Errorf("apt: %w", err))
 	}
-	return p.DebianPath, nil
+	return p.onDebian()
+}
+
+// onDebian returns the installed package's program, which need not be on PATH.
+func (p Program) onDebian() (string, error) {
+	found, _ := filepath.Glob(p.DebianPath) // the pattern is a constant
+	if len(found) == 0 {
+		return "", fmt.Errorf("there is no %s", p.DebianPath)
+	}
+	return found[len(found)-1], nil
 }
 
 func (p Program) fromConda(ctx context.Context, prefix string) error {
@@ -105,7 +124,7 @@ func (p Program) fromConda(ctx context.Context, prefix string) error {
 }
 
 func (p Program) fromDebian(ctx context.Context, lockPath string) error {
-	if _, err := os.Stat(p.DebianPath); err == nil {
+	if _, err := p.onDebian(); err == nil {
 		return nil
 	}
 	if _, err := exec.LookPath("apt-get"); err != nil {
