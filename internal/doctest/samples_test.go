@@ -21,7 +21,7 @@ var imports = strings.Fields(`
 	context database/sql errors fmt log log/slog net/http os testing time
 	go.uber.org/fx github.com/jackc/pgx/v5 github.com/jackc/pgx/v5/pgxpool github.com/redis/go-redis/v9
 	./bus ./bus/minornijn ./bus/redisreply ./exceptions ./listener ./publisher ./testbus
-	./host ./host/hostbuilder ./host/outbox ./host/telemetry ./internal/doctest/testdata/prelude`)
+	./host ./host/hostbuilder ./host/outbox ./host/telemetry`)
 
 // compiler type-checks samples against packages that are loaded once.
 type compiler struct {
@@ -32,8 +32,7 @@ type compiler struct {
 
 var load = sync.OnceValues(func() (*compiler, error) {
 	c := &compiler{token.NewFileSet(), map[string]*types.Package{}, map[string]types.Object{}}
-	// The prelude is checked from source, since export data lacks its unexported names.
-	mode := packages.NeedName | packages.NeedFiles | packages.NeedTypes | packages.NeedSyntax
+	mode := packages.NeedName | packages.NeedFiles | packages.NeedTypes
 	loaded, err := packages.Load(&packages.Config{Dir: root, Fset: c.files, Mode: mode}, imports...)
 	for _, p := range loaded {
 		for _, fault := range p.Errors {
@@ -45,24 +44,29 @@ var load = sync.OnceValues(func() (*compiler, error) {
 			err = errors.Join(err, statErr)
 		}
 		c.packages[p.PkgPath] = p.Types
-		if p.Name == "prelude" {
-			remember(c.prelude, p.Types)
-		}
 	}
+	if err != nil {
+		return nil, err
+	}
+	file, err := parser.ParseFile(c.files, "testdata/prelude/prelude.go", nil, parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
+	}
+	prelude, err := (&types.Config{Importer: c}).Check("prelude", c.files, []*ast.File{file}, nil)
+	remember(c.prelude, prelude)
 	return c, err
 })
 
 func remember(known map[string]types.Object, p *types.Package) {
 	for _, name := range p.Scope().Names() {
-		if object := p.Scope().Lookup(name); object.Pkg() == p {
-			if _, imported := object.(*types.PkgName); !imported {
-				known[name] = object
-			}
+		object := p.Scope().Lookup(name)
+		if _, imported := object.(*types.PkgName); !imported {
+			known[name] = object
 		}
 	}
 }
 
-// Import serves a sample that has imports of its own.
+// Import serves the prelude, and a sample that has imports of its own.
 func (c *compiler) Import(path string) (*types.Package, error) {
 	if p := c.packages[path]; p != nil {
 		return p, nil
