@@ -50,6 +50,7 @@ func TestOrdersCountOnceThoughEventsComeTwice(t *testing.T) {
 
 	want("POST", "/orders", `{"customer":"demo","item":"cabbage","quantity":1}`, 422, "does not sell")
 	want("POST", "/orders", `{"customer":"demo","item":"carrot","quantity":-1}`, 400, "from 1 to 1000")
+	want("POST", "/orders", `{"customer":"de\u0000mo","item":"carrot","quantity":1}`, 400, "NUL")
 	want("GET", "/orders/1", "", 404, "no such order")
 
 	for i, order := range []struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -55,6 +56,10 @@ func (a api) post(w http.ResponseWriter, r *http.Request) {
 	}
 	if in.Customer == "" || in.Item == "" || in.Quantity < 1 || in.Quantity > 1000 {
 		demo.WriteError(w, http.StatusBadRequest, "give a customer, an item and a quantity from 1 to 1000")
+		return
+	}
+	if strings.ContainsRune(in.Customer+in.Item, 0) {
+		demo.WriteError(w, http.StatusBadRequest, "remove the NUL character, which PostgreSQL cannot store")
 		return
 	}
 	order, err := a.place(r.Context(), in.Customer, in.Item, in.Quantity)
