@@ -44,7 +44,7 @@ type store struct {
 	unheard  sync.Map // the names of events that were logged as reaching no queue
 }
 
-type options struct{ keepIDs, maxDelay time.Duration }
+type options struct{ keepIDs, maxDelay, idle time.Duration }
 
 // Option changes a [Module].
 type Option func(*options)
@@ -64,7 +64,7 @@ type databases struct {
 // Module adds the outbox, its relay and the inbox to a host. It takes the
 // *pgxpool.Pool in the fx app, or else its *sql.DB.
 func Module(opts ...Option) fx.Option {
-	o := options{keepIDs: 7 * 24 * time.Hour, maxDelay: time.Minute}
+	o := options{keepIDs: 7 * 24 * time.Hour, maxDelay: time.Minute, idle: lookEvery}
 	for _, apply := range opts {
 		apply(&o)
 	}

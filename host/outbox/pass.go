@@ -15,22 +15,28 @@ const (
 	bytesPerPass = 8 << 20
 )
 
+// beginPass holds the planner to the indexes. Its statistics are mostly of an
+// empty table, and with those it would read a whole backlog in every pass.
+const beginPass = readCommitted + `; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off`
+
 // isDue holds for a row o that has not just failed, and is not behind one of its key that has.
 const isDue = `NOT EXISTS (SELECT FROM nijn_outbox f WHERE f.retry_at > now() AND f.prefix = o.prefix AND f.key = o.key
 	AND (f.id = o.id OR f.id < o.id AND o.key <> ''))`
 
 // claimLane locks the lane with the oldest due row that no other sender has.
 // OFFSET 0 keeps the planner from trying the lock before it has sorted.
+// BETWEEN, here and in readLane, keeps it from walking the primary key through all other lanes.
 var claimLane = `SELECT lane FROM (
 	SELECT l.lane FROM generate_series(0, ` + strconv.Itoa(lanes-1) + `) l (lane),
-	LATERAL (SELECT id FROM nijn_outbox o WHERE prefix = $1 AND o.lane = l.lane AND ` + isDue + ` ORDER BY id LIMIT 1) head
+	LATERAL (SELECT id FROM nijn_outbox o WHERE prefix = $1 AND o.lane BETWEEN l.lane AND l.lane AND ` + isDue + `
+		ORDER BY o.lane, id LIMIT 1) head
 	ORDER BY head.id OFFSET 0) busy
 WHERE pg_try_advisory_xact_lock(hashtext('nijn_outbox'::regclass::oid || $1), lane) LIMIT 1`
 
 var readLane = `SELECT id, key, properties, body FROM (
 	SELECT *, sum(octet_length(body)) OVER (ORDER BY id) - octet_length(body) AS before FROM (
-		SELECT id, key, properties, body FROM nijn_outbox o WHERE prefix = $1 AND lane = $2 AND ` + isDue + `
-		ORDER BY id LIMIT ` + strconv.Itoa(rowsPerPass) + `) due) sized
+		SELECT id, key, properties, body FROM nijn_outbox o WHERE prefix = $1 AND lane BETWEEN $2 AND $2 AND ` + isDue + `
+		ORDER BY lane, id LIMIT ` + strconv.Itoa(rowsPerPass) + `) due) sized
 WHERE before < ` + strconv.Itoa(bytesPerPass) + ` ORDER BY id`
 
 type row struct {
@@ -44,10 +50,14 @@ type row struct {
 // pass sends one lane's next rows, and reports whether it found any. The rows
 // go only after their confirms, so a crash in between sends them twice.
 func (s *store) pass(ctx context.Context) (found bool, err error) {
+	// Waiting for the broker inside a transaction would keep connections from the user's pool.
+	if err := s.bus.Health(); err != nil {
+		return false, err
+	}
 	var outage error
 	err = transact(ctx, s.db, func(tx transaction) error {
 		var lane int64
-		if _, err := tx.exec(ctx, readCommitted); err != nil {
+		if _, err := tx.exec(ctx, beginPass); err != nil {
 			return err
 		}
 		if err := tx.query(ctx, claimLane, []any{s.settings.Prefix}, []any{&lane}, func() { found = true }); err != nil || !found {

@@ -85,7 +85,7 @@ func (r *relay) send(looking, sending context.Context) {
 		}
 		select {
 		case <-r.wake:
-		case <-time.After(lookEvery):
+		case <-time.After(r.idle):
 		case <-looking.Done():
 		}
 	}

@@ -1,0 +1,44 @@
+package outbox
+
+import (
+	"testing"
+
+	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/internal/hosttest"
+)
+
+func TestMigrateFromManyAtOnce(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, driver string) {
+		r := newRig(t, hosttest.InMemory(t), driver, server.NewDatabase(t)+"&default_transaction_isolation=serializable", 8)
+		results := make(chan error, 8)
+		for range cap(results) {
+			go func() { results <- r.migrate() }()
+		}
+		for range cap(results) {
+			hosttest.Must(t, hosttest.Receive(t, results))
+		}
+		hosttest.Equal(t, "versions", r.count("nijn_schema"), 1)
+	})
+}
+
+func TestHostStartsOnlyOnItsVersion(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, driver string) {
+		r := newRig(t, hosttest.InMemory(t), driver, server.NewDatabase(t), 1)
+		start := func() error {
+			return r.Create(hostbuilder.New().RegisterDependencies(r.supply, Module())).StartListening(t.Context())
+		}
+		hosttest.Mentions(t, start(), "at version 0", "outbox.Migrate", "outbox.Schema(0)")
+		r.exec(Schema(0))
+		hosttest.Must(t, start())
+		r.exec("UPDATE nijn_schema SET version = 99")
+		hosttest.Mentions(t, start(), "version 99", "upgrade nijn")
+	})
+}
+
+func TestModuleNamesItsMistakes(t *testing.T) {
+	b := hosttest.InMemory(t).Bus
+	_, err := hostbuilder.New().WithBus(b).RegisterDependencies(Module()).CreateHost()
+	hosttest.Mentions(t, err, "there is no database", "*pgxpool.Pool")
+	_, err = hostbuilder.New().WithBus(b).RegisterDependencies(Module(KeepIDs(0))).CreateHost()
+	hosttest.Mentions(t, err, "KeepIDs", "above zero")
+}
