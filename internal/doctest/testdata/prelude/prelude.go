@@ -4,11 +4,9 @@ package prelude
 
 import (
 	"context"
-	"database/sql"
 	"net/http"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/nijn/nijn/bus/redisreply"
@@ -44,6 +42,4 @@ var (
 	mux     *http.ServeMux
 	client  *redis.Client
 	replies *redisreply.Replies
-	pool    *pgxpool.Pool
-	db      *sql.DB
 )
