@@ -81,10 +81,13 @@ func (t target) judge(results []result) string {
 		best, bound = slices.Max(peers), "≥"
 		met = own/best >= t.ratio
 	}
-	verdict := "missed"
-	if met {
-		verdict = "met"
-	}
 	return fmt.Sprintf("| %s | %s | %s | %s %.2f× | %.2f× | %s |\n",
-		t.workload, t.figure.name, t.peers[slices.Index(peers, best)], bound, t.ratio, own/best, verdict)
+		t.workload, t.figure.name, t.peers[slices.Index(peers, best)], bound, t.ratio, own/best, verdict(met))
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "missed"
 }
