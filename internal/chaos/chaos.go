@@ -24,9 +24,10 @@ const (
 // Act plays the role that args name.
 func Act(args []string) error {
 	flags := flag.NewFlagSet("actor", flag.ExitOnError)
-	role := flags.String("role", "", "service, caller or filler")
+	role := flags.String("role", "", "service, caller, filler or bank")
 	path := flags.String("ledger", "", "the file to append to")
-	rate := flags.Int("rate", 100, "the caller's events a second")
+	rate := flags.Int("rate", 100, "the caller's events, or the bank's transfers, a second")
+	database := flags.String("database", "", "the URL of the bank's PostgreSQL")
 	events := flags.Int("events", 0, "how many events the filler publishes")
 	padding := flags.Int("padding", 0, "bytes of padding in each of them")
 	if err := flags.Parse(args); err != nil {
@@ -45,10 +46,12 @@ func Act(args []string) error {
 		return serve(l)
 	case "caller":
 		return call(l, *rate)
+	case "bank":
+		return runBank(l, *database, *rate)
 	case "filler":
 		return fill(l, *events, *padding)
 	}
-	return fmt.Errorf("unknown role %q; use service, caller or filler", *role)
+	return fmt.Errorf("unknown role %q; use service, caller, filler or bank", *role)
 }
 
 func notified(s os.Signal) <-chan os.Signal {

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	long = flag.Bool("long", false, "run the long form: 100,000 events, a cluster, and a backlog of a million")
+	long = flag.Bool("long", false, "run the long form: 100,000 events, a cluster, a backlog of a million, and 20,000 transfers")
 	seed = flag.Uint64("seed", 1, "picks the order, the moments and the victims of the faults")
 )
 
@@ -71,7 +71,7 @@ func TestChaos(t *testing.T) {
 			r.await("the first events", func() bool { return r.unhandled == 0 })
 			start := r.census()
 
-			r.underLoad(func() { r.inflict(sc) })
+			r.underLoad(func() { r.inflict(sc, r.awaitTraffic) })
 			r.checkLedger()
 			r.checkLeaks(start)
 		})
@@ -88,15 +88,15 @@ func (r *run) underLoad(do func()) {
 
 // inflict spreads the faults over the events. Traffic is seen right before and
 // after each, so none falls on an idle system.
-func (r *run) inflict(sc scenario) {
+func (r *run) inflict(sc scenario, awaitTraffic func()) {
 	confirms := func() int { return r.count[confirmed] }
 	share := sc.events / len(sc.faults)
 	for i, pick := range r.random.Perm(len(sc.faults)) {
 		r.awaitCount("confirms", confirms, i*share+r.random.IntN(share))
-		r.awaitTraffic()
+		awaitTraffic()
 		f, began, at, duplicates := sc.faults[pick], time.Now(), confirms(), r.duplicates
 		f.strike(r)
-		r.awaitTraffic()
+		awaitTraffic()
 		r.t.Logf("at event %d, %s: all at work after %v, %d duplicates",
 			at, f.name, time.Since(began).Round(time.Millisecond), r.duplicates-duplicates)
 	}

@@ -58,13 +58,13 @@ func (r *run) replace(signal syscall.Signal, wantCode int) {
 	r.services[i] = r.start("service", old.route)
 }
 
-func (r *run) ageQueues() {
+func (r *run) ageQueues(awaitTraffic func()) {
 	r.await("the queues to age", func() bool { return time.Since(r.declared) > queueAge })
-	r.awaitTraffic()
+	awaitTraffic()
 }
 
 func (r *run) killBroker() {
-	r.ageQueues()
+	r.ageQueues(r.awaitTraffic)
 	node := r.nodes[0]
 	node.Kill()
 	restarted := make(chan error, 1)
@@ -87,7 +87,7 @@ func (r *run) killBroker() {
 // killLeader keeps the node down until the other two carry the events.
 func (r *run) killLeader() {
 	leader := r.leader()
-	r.ageQueues()
+	r.ageQueues(r.awaitTraffic)
 	leader.Kill()
 	r.t.Logf("without %s, events paused for %v", leader.Name(), r.pauseSince(time.Now()))
 

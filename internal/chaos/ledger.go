@@ -17,7 +17,7 @@ type ledger struct {
 type kind int32
 
 const (
-	confirmed   kind = iota // Publish returned nil
+	confirmed   kind = iota // Publish, or a transfer's commit, returned nil
 	unconfirmed             // it returned an error
 	handled                 // an event's handler succeeded
 	failedOnce              // it failed on purpose
@@ -25,6 +25,9 @@ const (
 	answered                // a call got the right result, or the right error
 	unanswered              // it failed with one of the errors that an outage may cause
 	wrong                   // it got anything else
+	rolledBack              // a transfer was called off after its Publish
+	copied                  // a duplicate that was made on purpose arrived
+	settled                 // a transfer's last handler ran
 	kinds
 )
 
