@@ -25,7 +25,10 @@ import "github.com/nijn/nijn/internal/routes"
 //	concurrency  how many messages are handled at once; 1 for events, 32 for tasks and commands
 //	prefetch     how many may be fetched and not yet settled
 //	retry        the delay before each retry of an event or task, "1s,10s,1m", or "none"
-//	kind         "quorum" or "classic"
+//	kind         "quorum", "classic" or "stream"
+//	retention    how much a stream keeps, such as "30d,20GiB"
+//	batch, wait  the most messages for a method that takes a slice, and the longest wait for them
+//	partition    the field by whose value messages are kept in order, while others run at once
 //	ordered      "true" handles one message at a time, across all instances
 //	durable      "false" lets the queue go, with its messages, once nobody reads it
 //	ack          "false" acknowledges before handling: no retries, and no parking

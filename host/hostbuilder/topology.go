@@ -34,6 +34,11 @@ type Queue struct {
 	PerInstance bool
 	// Bindings are added to the listeners' own. An empty Exchange is the bus's.
 	Bindings []bus.Binding
+	// Batch and Wait gather messages for a method that takes a slice.
+	Batch int
+	Wait  time.Duration
+	// Partition names the field by whose value messages are kept in order.
+	Partition string
 }
 
 // DeclareExchange adds an exchange, which is made at start if it is missing.
@@ -72,6 +77,9 @@ func (q Queue) asTags() map[string]string {
 	put(q.Retry != nil, "retry", strings.Join(retry, ","))
 	put(q.Kind != "", "kind", string(q.Kind))
 	put(q.Retention != bus.Retention{}, "retention", tags.Retention(q.Retention).String())
+	put(q.Batch != 0, "batch", strconv.Itoa(q.Batch))
+	put(q.Wait != 0, "wait", q.Wait.String())
+	put(q.Partition != "", "partition", q.Partition)
 	put(q.Ordered, "ordered", "true")
 	put(q.Temporary, "durable", "false")
 	put(q.NoAck, "ack", "false")

@@ -109,6 +109,11 @@ func (r *reader) readTag(path []shape.Field) (injected bool) {
 		r.add(where, "malformed inject tag", tags.Quote(raw), `write inject:"", or inject:"name" for a named dependency`)
 		return true
 	}
+	// With no constructor, nothing else could fill these in.
+	if name := contract.ShortName(f.Type); !r.constructed && f.IsExported() && !f.Anonymous && (name == "*slog.Logger" || name == "*publisher.Publisher") {
+		r.add(where, "the field has no inject tag, so it would stay nil", "", "add the tag `inject:\"\"`")
+		return true
+	}
 	return false
 }
 

@@ -81,7 +81,7 @@ The exit code is 0 if all is well, 1 for findings or a failure, and 2 for a wron
 	case errors.Is(err, ErrFindings):
 		return ExitFailure
 	case !started || errors.As(err, new(usageError)):
-		fmt.Fprintf(env.Err, "%s\nSee \"%s --help\".\n", signed(err), cmd.CommandPath())
+		fmt.Fprintf(env.Err, "%s\nUsage: %s\nSee \"%s --help\".\n", signed(err), cmd.UseLine(), cmd.CommandPath())
 		return ExitUsage
 	}
 	fmt.Fprintln(env.Err, signed(err))

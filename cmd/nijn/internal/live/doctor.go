@@ -112,6 +112,8 @@ func examine(ctx context.Context, broker *cli.Broker, queue string) (string, err
 	}
 	state := fmt.Sprintf("%d waiting, %d parked, %d consuming", ready, parked, consumers)
 	switch {
+	case parked > 0 && consumers == 0:
+		return "", fmt.Errorf(`%s; start its service, and see "nijn errors list %s"`, state, cli.Safe(queue))
 	case parked > 0:
 		return "", fmt.Errorf(`%s; see "nijn errors list %s"`, state, cli.Safe(queue))
 	case consumers == 0:
