@@ -162,7 +162,7 @@ func TestDatabaseOutageEndsAndShowsNoPassword(t *testing.T) {
 }
 
 func TestPassReadsLittleOfABacklog(t *testing.T) {
-	const fill = `INSERT INTO nijn_outbox (prefix, lane, key, properties, body) SELECT '', n / 10000 * 3, n % 50, '{}', '' FROM generate_series(1, 29999) n;`
+	const fill = `INSERT INTO nijn_outbox (prefix, lane, key, properties, body) SELECT '', 6, n % 50, '{}', '' FROM generate_series(1, 30000) n;`
 	for name, setup := range map[string]string{"never analyzed": fill, "analyzed when empty": "ANALYZE;" + fill, "analyzed when full": fill + "ANALYZE"} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, hosttest.InMemory(t), "pgx", server.NewDatabase(t), 1).ready()
