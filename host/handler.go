@@ -45,6 +45,7 @@ func newHandler(route *routes.Handler, f factory, c bus.Codec) *handler {
 // run calls a handler, and notes in the job how that went.
 func (q *queue) run(j *job, h *handler) {
 	j.worker.running.Store(h)
+	j.ctx.Stopped = false
 	err := q.guard(j, h, func() error {
 		msg, err := h.decode(&j.delivery.Message)
 		if err != nil {
@@ -57,6 +58,9 @@ func (q *queue) run(j *job, h *handler) {
 		j.fail(h, err)
 	} else {
 		j.handled = append(j.handled, h)
+		if j.ctx.Stopped && h.Step > 0 {
+			j.chain = chainStopped
+		}
 	}
 }
 
@@ -109,6 +113,7 @@ func (q *queue) call(ctx context.Context, j *job, h *handler, msg reflect.Value)
 			if h.Step > 0 {
 				j.chain = chainStopped
 			}
+			j.ctx.Stopped = true
 			j.stopReason = h.Name + " stopped it: " + string(reason)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/topic"
 )
 
@@ -42,6 +43,9 @@ func (p *Publisher) Publish(ctx context.Context, msgs ...Message) error {
 }
 
 func (p *Publisher) store(ctx context.Context, msgs []Message, out []bus.Message) error {
+	if sink := delivery.SinkFrom(ctx); sink != nil {
+		return sink(ctx, out, func(i int) bool { return isTask(msgs[i]) })
+	}
 	err := p.bus.Publish(ctx, out...)
 	if err == nil {
 		return nil
@@ -105,7 +109,7 @@ func (p *Publisher) reportUnrouted(ctx context.Context, msgs []Message, sent []b
 	var err error
 	for _, i := range unrouted {
 		m := &sent[i]
-		if t, _ := contract.For(reflect.TypeOf(msgs[i])); m.Exchange == "" || t.Kind == contract.Task {
+		if m.Exchange == "" || isTask(msgs[i]) {
 			if err == nil {
 				err = fmt.Errorf("publish %s: %w", m.Name, p.noRoute(m))
 			}
@@ -115,6 +119,11 @@ func (p *Publisher) reportUnrouted(ctx context.Context, msgs []Message, sent []b
 		}
 	}
 	return err
+}
+
+func isTask(msg Message) bool {
+	t, _ := contract.For(reflect.TypeOf(msg)) // encode has checked it
+	return t.Kind == contract.Task
 }
 
 func (p *Publisher) noRoute(m *bus.Message) error {

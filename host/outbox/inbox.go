@@ -20,10 +20,10 @@ func Tx(ctx context.Context) pgx.Tx { return current[pgxTx](ctx).tx }
 // SQLTx is [Tx] for when the module has a *sql.DB.
 func SQLTx(ctx context.Context) *sql.Tx { return current[sqlTx](ctx).tx }
 
-func current[T transaction](ctx context.Context) (tx T) {
-	if in, ok := ctx.Value(txKey{}).(*scope); ok {
-		tx, _ = in.tx.(T)
-	}
+type txKey struct{}
+
+func current[T transaction](ctx context.Context) T {
+	tx, _ := ctx.Value(txKey{}).(T)
 	return tx
 }
 
@@ -34,19 +34,28 @@ var errRanBefore = errors.New("this command has run already, and its result is n
 func (s *store) once(ctx context.Context, call listener.Call, next func(context.Context) error) error {
 	d := delivery.From(ctx)
 	handler := fmt.Sprintf("%s/%s/%s", s.settings.Prefix, d.Queue, call.Handler)
+	id := []byte(d.Message.ID)
 	var handlerErr error
 	err := transact(ctx, s.db, func(tx transaction) error {
-		if id := d.Message.ID; id != "" {
-			added, err := tx.exec(ctx, `INSERT INTO nijn_inbox (handler, message_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, handler, []byte(id))
-			if err == nil && added == 0 && d.Message.IsCall() {
-				handlerErr = errRanBefore
-			}
-			if err != nil || added == 0 {
+		if len(id) > 0 {
+			added, err := tx.exec(ctx, `INSERT INTO nijn_inbox (handler, message_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, handler, id)
+			switch {
+			case err != nil:
 				return err
+			case added == 0 && d.Message.IsCall():
+				handlerErr = errRanBefore
+				return nil
+			case added == 0:
+				// The steps that the first copy's handler stopped must not run for this one.
+				return tx.query(ctx, `SELECT stopped FROM nijn_inbox WHERE handler = $1 AND message_id = $2`, []any{handler, id}, []any{&d.Stopped}, nil)
 			}
 		}
-		handlerErr = next(context.WithValue(ctx, txKey{}, &scope{tx: tx}))
-		return handlerErr
+		handlerErr = next(delivery.WithSink(context.WithValue(ctx, txKey{}, tx), s.sink(tx)))
+		if handlerErr != nil || !d.Stopped {
+			return handlerErr
+		}
+		_, err := tx.exec(ctx, `UPDATE nijn_inbox SET stopped = true WHERE handler = $1 AND message_id = $2`, handler, id)
+		return err
 	})
 	if handlerErr != nil || err == nil {
 		return handlerErr

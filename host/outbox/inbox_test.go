@@ -125,8 +125,8 @@ func TestCommandRunsOnce(t *testing.T) {
 func TestOnlyOldIDsArePruned(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, driver string) {
 		r := newRig(t, hosttest.InMemory(t), driver, server.NewDatabase(t), 1).ready()
-		r.exec(`INSERT INTO nijn_inbox SELECT 'old', int4send(n), now() - interval '61 minutes' FROM generate_series(1, 12000) n;
-			INSERT INTO nijn_inbox VALUES ('young', '', now() - interval '50 minutes')`)
+		r.exec(`INSERT INTO nijn_inbox (handler, message_id, handled_at) SELECT 'old', int4send(n), now() - interval '61 minutes' FROM generate_series(1, 12000) n;
+			INSERT INTO nijn_inbox (handler, message_id, handled_at) VALUES ('young', '', now() - interval '50 minutes')`)
 		r.start(hostbuilder.New(), KeepIDs(time.Hour))
 		r.awaitCount("nijn_inbox WHERE handler = 'old'", 0)
 		hosttest.Equal(t, "ids kept", r.count("nijn_inbox"), 1)

@@ -13,7 +13,6 @@ package outbox
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -24,6 +23,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
+	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/publisher"
 )
@@ -71,7 +71,7 @@ func Module(opts ...Option) fx.Option {
 	return fx.Options(
 		fx.Provide(o.open, newRelay, func(p *publisher.Publisher, s *store) *Outbox { return &Outbox{p, s} }),
 		host.ProvidePlugin(func(s *store, r *relay) host.Plugin {
-			return host.Plugin{Order: 1, Inbox: s.once, Publish: s.divertInInbox, Health: r.health, Attach: s.attach}
+			return host.Plugin{Inbox: s.once, Health: r.health, Attach: s.attach}
 		}),
 		// By way of the publisher, the relay starts after the bus is open and stops before it closes.
 		fx.Invoke(func(lc fx.Lifecycle, r *relay, _ *publisher.Publisher) { lc.Append(fx.StartStopHook(r.start, r.stop)) }),
@@ -114,12 +114,9 @@ func (o *Outbox) InSQL(tx *sql.Tx) *publisher.Publisher {
 }
 
 func (o *Outbox) in(tx transaction) *publisher.Publisher {
-	in := &scope{tx: tx}
-	return o.publisher.With(publisher.Use(func(ctx context.Context, msgs []bus.Message, next func(context.Context) error) error {
-		if tx == nil {
-			return errors.New("outbox: the transaction is nil")
-		}
-		return o.divert(ctx, in, msgs, next)
+	sink := o.sink(tx)
+	return o.publisher.With(publisher.Use(func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
+		return next(delivery.WithSink(ctx, sink))
 	}))
 }
 

@@ -43,8 +43,19 @@ type row struct {
 	id      int64
 	key     string
 	message bus.Message
+	task    bool
 	sent    bool
 	err     error // why it cannot be sent
+}
+
+// needsQueue reports whether it is a failure if no queue takes the row.
+func (r *row) needsQueue() bool { return r.task || r.message.Exchange == "" }
+
+func noRoute(m *bus.Message) error {
+	if m.Exchange != "" {
+		return fmt.Errorf("%w: none is bound to key %q on exchange %q; declare a binding", bus.ErrNoRoute, m.RoutingKey, m.Exchange)
+	}
+	return fmt.Errorf("%w: queue %q does not exist", bus.ErrNoRoute, m.RoutingKey)
 }
 
 // pass sends one lane's next rows, and reports whether it found any. The rows
@@ -69,7 +80,7 @@ func (s *store) pass(ctx context.Context) (found bool, err error) {
 		var body []byte
 		err := tx.query(ctx, readLane, []any{s.settings.Prefix, lane}, []any{&next.id, &next.key, &properties, &body}, func() {
 			r := next
-			r.message, r.err = decode(properties, body)
+			r.message, r.task, r.err = decode(properties, body)
 			rows, body = append(rows, &r), nil
 		})
 		if err != nil {
@@ -84,15 +95,15 @@ func (s *store) pass(ctx context.Context) (found bool, err error) {
 // deliver sends the rows in waves. Within a wave, a key's rows have one
 // address, and so one fate: none can be stored while an earlier one is not.
 func (s *store) deliver(ctx context.Context, rows []*row) error {
-	type address struct{ exchange, queue string }
+	type address struct{ exchange, key string }
 	failed := map[string]bool{}
 	for len(rows) > 0 {
 		var wave, later []*row
 		addresses, deferred := map[string]address{}, map[string]bool{}
 		for _, r := range rows {
 			to := address{exchange: r.message.Exchange}
-			if to.exchange == "" {
-				to.queue = r.message.RoutingKey
+			if r.needsQueue() {
+				to.key = r.message.RoutingKey
 			}
 			switch first, seen := addresses[r.key]; {
 			case failed[r.key]:
@@ -153,14 +164,14 @@ func (s *store) publish(ctx context.Context, wave []*row, failed map[string]bool
 func (s *store) noteUnrouted(rows []*row, indexes []int, failed map[string]bool) {
 	for _, i := range indexes {
 		r := rows[i]
-		if m := &r.message; m.Exchange != "" {
+		if m := &r.message; !r.needsQueue() {
 			if _, logged := s.unheard.LoadOrStore(m.Name, true); !logged {
 				s.log.Warn("no queue is bound to this event's topic; later ones of this name are not logged", "message", m.Name, "key", m.RoutingKey)
 			}
 			continue
 		}
 		if r.sent = false; !failed[r.key] {
-			r.err, failed[r.key] = fmt.Errorf("%w: queue %q does not exist", bus.ErrNoRoute, r.message.RoutingKey), r.key != ""
+			r.err, failed[r.key] = noRoute(&r.message), r.key != ""
 		}
 	}
 }

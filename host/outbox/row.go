@@ -23,6 +23,7 @@ type properties struct {
 	ContentEncoding string `json:"content_encoding,omitempty"`
 	AppID           string `json:"app_id,omitempty"`
 	Priority        uint8  `json:"priority,omitempty"`
+	Task            bool   `json:"task,omitempty"`
 
 	Texts  map[string]string    `json:"texts,omitempty"`
 	Ints   map[string]int64     `json:"ints,omitempty"`
@@ -39,10 +40,11 @@ func put[V any](m *map[string]V, name string, value V) {
 	(*m)[name] = value
 }
 
-func encode(m *bus.Message) (string, error) {
+func encode(m *bus.Message, task bool) (string, error) {
 	p := properties{
 		Exchange: m.Exchange, RoutingKey: m.RoutingKey, Name: m.Name, ID: m.ID, CorrelationID: m.CorrelationID,
 		Expiration: m.Expiration, ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, AppID: m.AppID, Priority: m.Priority,
+		Task: task,
 	}
 	if !m.Timestamp.IsZero() {
 		p.Timestamp = m.Timestamp.UnixNano()
@@ -76,12 +78,12 @@ func encode(m *bus.Message) (string, error) {
 	return string(text), err
 }
 
-func decode(text string, body []byte) (bus.Message, error) {
+func decode(text string, body []byte) (m bus.Message, task bool, err error) {
 	var p properties
 	if err := codec.Unmarshal([]byte(text), &p); err != nil {
-		return bus.Message{}, fmt.Errorf("the row's properties cannot be read: %w", err)
+		return m, false, fmt.Errorf("the row's properties cannot be read: %w", err)
 	}
-	m := bus.Message{
+	m = bus.Message{
 		Exchange: p.Exchange, RoutingKey: p.RoutingKey, Name: p.Name, ID: p.ID, CorrelationID: p.CorrelationID,
 		Expiration: p.Expiration, ContentType: p.ContentType, ContentEncoding: p.ContentEncoding, AppID: p.AppID, Priority: p.Priority,
 		Headers: bus.Headers{}, Body: body,
@@ -95,7 +97,7 @@ func decode(text string, body []byte) (bus.Message, error) {
 	restore(m.Headers, p.Bools)
 	restore(m.Headers, p.Times)
 	restore(m.Headers, p.Bytes)
-	return m, nil
+	return m, p.Task, nil
 }
 
 func restore[V any](to bus.Headers, from map[string]V) {

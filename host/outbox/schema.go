@@ -35,6 +35,7 @@ FOR EACH STATEMENT EXECUTE FUNCTION nijn_outbox_notify();
 CREATE TABLE nijn_inbox (
 	handler    text NOT NULL,
 	message_id bytea NOT NULL,
+	stopped    boolean NOT NULL DEFAULT false,
 	handled_at timestamptz NOT NULL DEFAULT now(),
 	PRIMARY KEY (handler, message_id)
 );

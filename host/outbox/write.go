@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/delivery"
 )
 
 const (
@@ -20,46 +22,33 @@ const (
 	rowsPerInsert = 500
 )
 
-// scope is the transaction that a context's messages go to.
-type scope struct {
-	mu sync.Mutex // a transaction takes one statement at a time
-	tx transaction
-}
-
-type txKey struct{}
-
-// divertInInbox is publish middleware: what an inbox handler publishes joins its transaction.
-func (s *store) divertInInbox(ctx context.Context, msgs []bus.Message, next func(context.Context) error) error {
-	if in, ok := ctx.Value(txKey{}).(*scope); ok {
-		return s.divert(ctx, in, msgs, next)
-	}
-	return next(ctx)
-}
-
-// divert stores messages in place of sending them. A call goes on as it is.
-func (s *store) divert(ctx context.Context, in *scope, msgs []bus.Message, next func(context.Context) error) error {
-	if msgs[0].IsCall() {
-		return next(ctx)
-	}
-	// All are checked first, so that a bad one leaves no others behind.
-	args := make([][]any, len(msgs))
-	for i := range msgs {
-		var err error
-		if args[i], err = s.columns(&msgs[i]); err != nil {
-			return fmt.Errorf("outbox: store %s: %w", msgs[i].Name, err)
+// sink stores messages in tx, in place of sending them.
+func (s *store) sink(tx transaction) delivery.Sink {
+	var mu sync.Mutex // a transaction takes one statement at a time
+	return func(ctx context.Context, msgs []bus.Message, isTask func(int) bool) error {
+		if tx == nil {
+			return errors.New("outbox: the transaction is nil")
 		}
-	}
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for chunk := range slices.Chunk(args, rowsPerInsert) {
-		if _, err := in.tx.exec(ctx, insert(len(chunk)), slices.Concat(chunk...)...); err != nil {
-			return fmt.Errorf("outbox: store %s: %w", msgs[0].Name, err)
+		// All are checked first, so that a bad one leaves no others behind.
+		args := make([][]any, len(msgs))
+		for i := range msgs {
+			var err error
+			if args[i], err = s.columns(&msgs[i], isTask(i)); err != nil {
+				return fmt.Errorf("outbox: store %s: %w", msgs[i].Name, err)
+			}
 		}
+		mu.Lock()
+		defer mu.Unlock()
+		for chunk := range slices.Chunk(args, rowsPerInsert) {
+			if _, err := tx.exec(ctx, insert(len(chunk)), slices.Concat(chunk...)...); err != nil {
+				return fmt.Errorf("outbox: store %s: %w", msgs[0].Name, err)
+			}
+		}
+		return nil
 	}
-	return nil
 }
 
-func (s *store) columns(m *bus.Message) ([]any, error) {
+func (s *store) columns(m *bus.Message, task bool) ([]any, error) {
 	key, _ := m.Headers.Text(headerKey)
 	if len(key) > bus.MaxName || !utf8.ValidString(key) || strings.ContainsRune(key, 0) {
 		return nil, fmt.Errorf("%w: the key must be text of up to %d bytes", bus.ErrLimit, bus.MaxName)
@@ -67,7 +56,7 @@ func (s *store) columns(m *bus.Message) ([]any, error) {
 	if err := m.Check(s.settings.MaxBody); err != nil {
 		return nil, err
 	}
-	properties, err := encode(m)
+	properties, err := encode(m, task)
 	return []any{s.settings.Prefix, int64(crc32.ChecksumIEEE([]byte(key)) % lanes), key, properties, m.Body}, err
 }
 
