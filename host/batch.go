@@ -83,7 +83,8 @@ func (q *queue) processBatch(jobs []*job) {
 // that in the end only the messages that fail on their own count as failed.
 func (q *queue) runTogether(h *handler, group []*job, msgs []reflect.Value) {
 	first := group[0]
-	chain, err := first.chain, q.callApart(h, group, msgs)
+	chain := first.chain // before the call, which may change it
+	err := q.callApart(h, group, msgs)
 	switch {
 	case err == nil:
 		for _, j := range group {

@@ -33,9 +33,7 @@ func (q *queue) retryInPlace(j *job) *job {
 	q.logFailures(j, slog.LevelWarn, "message failed; it is held until it is tried again", "delay", delay)
 	q.conclude(j, Retried)
 	if !j.delivery.Hold(q.working, delay) {
-		if line := j.worker.line; line != nil {
-			line.doubtful = true
-		}
+		q.doubtful.Store(true)
 		return nil
 	}
 	return q.newJob(j.worker, j.delivery, j)

@@ -22,9 +22,6 @@ type partitions struct {
 type line struct {
 	key     string
 	waiting []*bus.Delivery
-	// doubtful is set once a message was left unsettled. Those behind it that
-	// the broker has taken back as well must not run before it comes again.
-	doubtful bool
 }
 
 func newPartitions() *partitions {
@@ -35,7 +32,7 @@ func newPartitions() *partitions {
 func (p *partitions) next(w *worker) *bus.Delivery {
 	for w.line != nil {
 		d := p.advance(w)
-		if d != nil && w.working.Err() == nil && (!w.line.doubtful || d.Hold(w.working, 0)) {
+		if d != nil && w.working.Err() == nil {
 			return d
 		}
 	}

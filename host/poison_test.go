@@ -164,9 +164,10 @@ func TestRestartsCostNoAttemptAndRepeatNothing(t *testing.T) {
 
 			restarts := 0
 			for ; count() < tc.events; restarts++ {
-				before := count()
+				// A new consumer fetches little, so each run gets far enough for its prefetch to grow.
+				goal := min(count()+tc.events/20, tc.events)
 				h, _ := startAt(t, url, serve[busy](s).WithShutdownTimeout(600*time.Millisecond))
-				hosttest.Eventually(t, "progress", func() bool { return count() > before })
+				hosttest.Eventually(t, "progress", func() bool { return count() >= goal })
 				hosttest.Must(t, h.Close())
 			}
 			if restarts < 2 {

@@ -35,6 +35,10 @@ type queue struct {
 	mu       sync.Mutex
 	attached []*source
 
+	// doubtful is set once a retry in place has lost its message. Those behind it
+	// that the broker has taken back as well must not run before it comes again.
+	doubtful atomic.Bool
+
 	replaying    atomic.Bool // it has yet to join its own queue
 	overlap      atomic.Pointer[overlap]
 	begun, ended atomic.Uint64 // deliveries

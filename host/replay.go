@@ -47,7 +47,10 @@ func (q *queue) openReplay(ctx context.Context, asked Replay) error {
 	}
 	sub := q.subscription(q.host.config.Settings.Exchange.Name + ".audit")
 	sub.Topology.Queues = append(slices.Clip(sub.Topology.Queues), bus.Queue{Name: sub.Queue, Kind: bus.Stream, Existing: true})
-	sub.HistoryOnly, sub.From, sub.Prefetch = true, asked.From, 0
+	sub.HistoryOnly, sub.From = true, asked.From
+	if q.Ordered {
+		sub.Prefetch = 0 // a stream keeps its order with no round trip for each event
+	}
 	if from := q.host.config.ListenFrom; from.After(sub.From) {
 		sub.From = from
 	}

@@ -61,11 +61,17 @@ func (w *worker) work(j *job) {
 	}
 }
 
-func (w *worker) take() *bus.Delivery {
-	if w.partitions != nil {
-		return w.partitions.next(w)
+func (w *worker) take() (d *bus.Delivery) {
+	for {
+		if w.partitions != nil {
+			d = w.partitions.next(w)
+		} else {
+			d = w.next(w.working)
+		}
+		if d == nil || !w.queue.doubtful.Load() || w.local != nil || d.Hold(w.working, 0) {
+			return d
+		}
 	}
-	return w.next(w.working)
 }
 
 // next returns nil if there are no more deliveries, or once ctx has ended.

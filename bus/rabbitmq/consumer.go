@@ -108,17 +108,16 @@ func (c *consumer) run(s *session) {
 	for pace := newPacer(); s != nil; {
 		began := time.Now()
 		err := s.pump()
+		var next *session
+		if c.taking.Err() == nil && c.nextPrefetch != s.prefetch && !s.ch.IsClosed() {
+			next, err = c.attach(c.taking, s.ch.conn)
+		}
+		// Only now, or Health would take its closed channel for a fault.
 		c.sessions.Go(s.retire)
-		if c.taking.Err() != nil {
-			break
+		if s = next; s == nil && c.taking.Err() == nil {
+			pace.recovered(began)
+			s = c.reattach(err, pace)
 		}
-		if c.nextPrefetch != s.prefetch && !s.ch.IsClosed() {
-			if s, err = c.attach(c.taking, s.ch.conn); err == nil {
-				continue
-			}
-		}
-		pace.recovered(began)
-		s = c.reattach(err, pace)
 	}
 	close(c.out)
 	c.sessions.Wait()

@@ -41,10 +41,15 @@ func (d *delivery) Move(queue string, add bus.Headers) error {
 }
 
 func (d *delivery) Hold(ctx context.Context, wait time.Duration) bool {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(d.session.alive, cancel)()
-	return sleep(ctx, wait) && d.session.holding.Err() == nil
+	s := d.session
+	if wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		case <-s.alive.Done():
+		}
+	}
+	return ctx.Err() == nil && s.alive.Err() == nil && s.holding.Err() == nil
 }
 
 // claim reports whether the delivery may still be settled. A second ack would close the channel.

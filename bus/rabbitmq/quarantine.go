@@ -24,6 +24,9 @@ const (
 	// reviewEvery finds what an instance that never came back has left.
 	reviewEvery = 5 * time.Second
 
+	// countPatience is how long the broker waits for a busy quorum queue before it reports it as empty.
+	countPatience = 250 * time.Millisecond
+
 	// quarantineTimeout is how long consuming waits for a broker that takes no publishes.
 	quarantineTimeout = 2 * time.Second
 	// solitaryPatience keeps one slow suspect from holding up other queues.
@@ -52,8 +55,8 @@ func (s *session) quarantineRun(first *amqp.Delivery) {
 }
 
 // quarantine moves deliveries. One that cannot be moved is run as it is,
-// because consuming is what ends an alarm.
-func (s *session) quarantine(run []*delivery, returns int64) {
+// because consuming is what ends an alarm. It returns how many it has moved.
+func (s *session) quarantine(run []*delivery, returns int64) (count int) {
 	var moving []*delivery
 	var copies []bus.Message
 	for _, d := range run {
@@ -74,10 +77,12 @@ func (s *session) quarantine(run []*delivery, returns int64) {
 		if shipment.parcels[i].fate == stored {
 			s.acks.add(d.tag)
 			s.suspects = true
+			count++
 		} else if s.alive.Err() == nil {
 			s.offer(d)
 		}
 	}
+	return count
 }
 
 // shipBriefly does not let a broker that takes no publishes hold up consuming.
@@ -103,8 +108,14 @@ func (s *session) reviewQuarantine() {
 	if s.queue.Quarantine == "" || s.taking.Err() != nil {
 		return
 	}
-	s.suspects = s.suspects || s.countSuspects() > 0
+	s.suspects = s.suspects || s.mayHaveSuspects()
 	s.drainQuarantine()
+}
+
+// mayHaveSuspects believes no slow answer. The first fetch finds out the truth.
+func (s *session) mayHaveSuspects() bool {
+	asked := time.Now()
+	return s.countSuspects() > 0 || time.Since(asked) >= countPatience
 }
 
 func (s *session) countSuspects() int {
@@ -135,15 +146,11 @@ func (s *session) offerSuspect() bool {
 		return false
 	}
 
-	d := s.newDelivery(&got)
-	s.lastGot = d.tag
-	d.Redelivered = true // or it would not be in quarantine
-	returns, _ := d.Headers.Int(headerReturns)
-	returns = min(max(returns, 1), lethalAfter)
-	delete(d.Headers, headerReturns)
-	switch {
-	case got.Redelivered:
-		s.quarantine([]*delivery{d}, returns+1)
+	if got.Redelivered {
+		s.recount(&got)
+		return true
+	}
+	switch d, returns := s.newSuspect(&got); {
 	case returns < aloneAfter || returns >= lethalAfter:
 		d.Lethal = returns >= lethalAfter
 		s.offer(d)
@@ -154,6 +161,36 @@ func (s *session) offerSuspect() bool {
 		s.confirmAcks()
 	}
 	return true
+}
+
+// newSuspect also says how often a message from the quarantine has come back.
+func (s *session) newSuspect(got *amqp.Delivery) (d *delivery, returns int64) {
+	d = s.newDelivery(got)
+	s.lastGot = d.tag
+	d.Redelivered = true // or it would not be in quarantine
+	returns, _ = d.Headers.Int(headerReturns)
+	delete(d.Headers, headerReturns)
+	if returns = min(max(returns, 1), lethalAfter); got.Redelivered {
+		returns++
+	}
+	return d, returns
+}
+
+// recount stores a suspect's new count, which puts it at the back of the
+// quarantine. So all that were behind it go round too, to stay behind it.
+func (s *session) recount(got *amqp.Delivery) {
+	for behind := got.MessageCount; ; behind-- {
+		d, returns := s.newSuspect(got)
+		if s.quarantine([]*delivery{d}, returns) == 0 || behind == 0 {
+			return
+		}
+		s.acks.flush()
+		next, ok, _ := s.ch.Get(s.full.quarantine, false) // a failure ends the session
+		if !ok {
+			return
+		}
+		got = &next
+	}
 }
 
 // takeSolitary waits until no other queue's suspect runs. It fails if ctx ends.

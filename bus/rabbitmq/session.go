@@ -73,7 +73,7 @@ func (s *session) open(conn *connection) (err error) {
 		context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
 		return s.openStream()
 	}
-	s.suspects = s.queue.Quarantine != "" && !s.queue.Ordered && s.countSuspects() > 0
+	s.suspects = s.queue.Quarantine != "" && !s.queue.Ordered && s.mayHaveSuspects()
 	if err = s.ch.Qos(s.prefetch, 0, false); err == nil {
 		s.incoming, err = s.ch.Consume(s.full.queue, consumerTag, false, false, false, false, nil)
 	}

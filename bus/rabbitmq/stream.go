@@ -91,6 +91,10 @@ func (s *session) readStream(ctx context.Context) error {
 		}
 		if s.sub.HistoryOnly && offsetOf(&from) >= s.progress.end {
 			s.progress.reachEnd()
+			// If the channel is lost before all is settled, the next session has to read the rest again.
+			if !s.waitBelow(ctx, 1) {
+				return ctx.Err()
+			}
 			s.stopTaking()
 			return nil
 		}
