@@ -128,3 +128,9 @@ func TestRoutesAndCallbacks(t *testing.T) {
 		hosttest.Equal(t, "the reply, once Close has returned", got, "a")
 	})
 }
+
+func TestAMisspeltNameIsToldTheNearest(t *testing.T) {
+	p := hosttest.InMemory(t).Start(serve[echoer](newSpy(t, nil)).Route(bus.Route{Message: "ping", Queue: "echo", Name: "Ecko"})).Publisher()
+	_, err := publisher.Send(t.Context(), p, ping{})
+	hosttest.Mentions(t, err, `named "Ecko"`, `one for "Echo"`)
+}
