@@ -37,7 +37,7 @@ import "github.com/nijn/nijn/internal/routes"
 //
 // If it names a queue that the listener's tasks or commands use, it gives that
 // queue's settings. If it names none, it may carry only scope.
-type Queue struct{ queue } //nolint:unused // read by reflection
+type Queue struct{ _ routes.QueueMarker }
 
 // Topic subscribes the listener's [Queue] to the event E. Its handler is the one
 // exported method that takes an E or *E:
@@ -53,7 +53,7 @@ type Queue struct{ queue } //nolint:unused // read by reflection
 // a number from 1. A failure stops the chain, unless onerror is "continue".
 //
 // The tag inbox:"true" asks the inbox to drop a message that this handler has handled before.
-type Topic[E any] struct{ topic[E] } //nolint:unused // read by reflection
+type Topic[E any] struct{ _ routes.TopicMarker[E] }
 
 // Task does the task T. Instances compete, so each task goes to one of them.
 // Its handler is the one exported method that takes a T or *T:
@@ -61,7 +61,7 @@ type Topic[E any] struct{ topic[E] } //nolint:unused // read by reflection
 //	func(ctx context.Context, t T) error
 //
 // The context and the error may be left out. It takes the tags of [Command], and retry.
-type Task[T any] struct{ task[T] } //nolint:unused // read by reflection
+type Task[T any] struct{ _ routes.TaskMarker[T] }
 
 // Command answers the command C, whose result is R. Its handler is the one
 // exported method that takes a C or *C:
@@ -72,21 +72,10 @@ type Task[T any] struct{ task[T] } //nolint:unused // read by reflection
 // The tags queue and name override C's own. It also takes method, inbox, step and
 // onerror, as [Topic] does, and concurrency, prefetch, kind, ordered, durable,
 // ack and scope, as [Queue] does. In a chain, only the last handler needs an R.
-type Command[C any] struct{ command[C] } //nolint:unused // read by reflection
+type Command[C any] struct{ _ routes.CommandMarker[C] }
 
 // Sends says that the service publishes or sends the message M. It takes no tag,
 // needs no method and changes nothing at run time: it completes the service's
 // description, and nijn vet reports one that is missing. A type that has only
 // Sends markers is a listener with no queue.
-type Sends[M any] struct{ sends[M] } //nolint:unused // read by reflection
-
-// Under these names the markers have no exported field.
-//
-//nolint:unused // read by reflection
-type (
-	queue          = routes.QueueMarker
-	topic[E any]   = routes.TopicMarker[E]
-	task[T any]    = routes.TaskMarker[T]
-	command[C any] = routes.CommandMarker[C]
-	sends[M any]   = routes.SendsMarker[M]
-)
+type Sends[M any] struct{ _ routes.SendsMarker[M] }

@@ -33,7 +33,7 @@ type DomainTask struct{ task }
 //		publisher.DomainCommand[Tax] `queue:"tax" timeout:"2s"`
 //		Zip                          string
 //	}
-type DomainCommand[R any] struct{ command[R] }
+type DomainCommand[R any] struct{ contract.CommandEmbed[R] }
 
 // Message is a struct, or a pointer to one, that embeds [DomainEvent] or [DomainTask].
 type Message interface{ contract.Publishable }
@@ -42,8 +42,8 @@ type Message interface{ contract.Publishable }
 type Command[R any] interface{ contract.Callable[R] }
 
 // Under these names the embeds add no exported field to a user's message.
+// DomainCommand has no such name: go/types races on a generic alias, in users' tools too.
 type (
-	event          = contract.EventEmbed
-	task           = contract.TaskEmbed
-	command[R any] = contract.CommandEmbed[R]
+	event = contract.EventEmbed
+	task  = contract.TaskEmbed
 )

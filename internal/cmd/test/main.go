@@ -57,6 +57,10 @@ func run(ctx context.Context, args []string) (code int, err error) {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(tmp)) }()
+	// Under root, PostgreSQL runs as another user, who has to reach its folder.
+	if err := os.Chmod(tmp, 0o711); err != nil {
+		return 0, err
+	}
 
 	node, err := rabbittest.Start(ctx, rabbittest.Options{})
 	if err != nil {
