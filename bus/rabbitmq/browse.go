@@ -10,6 +10,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 const (
@@ -169,7 +170,7 @@ func (r *Browser) Close(ctx context.Context) error {
 		r.Shared = r.Shared || state.Consumers > 0
 	}
 	if r.removed {
-		sleep(ctx, 2*browsePoll) // the count proves nothing if another reader left meanwhile
+		wait.For(ctx, 2*browsePoll) // the count proves nothing if another reader left meanwhile
 	}
 	for _, ch := range r.channels {
 		err = errors.Join(err, r.ask(ctx, ch.Close))
@@ -189,7 +190,7 @@ func (r *Browser) ask(ctx context.Context, f func() error) error {
 func (r *Browser) awaitConsumers(ctx context.Context, atMost int, patience time.Duration) (amqp.Queue, error) {
 	for end := time.Now().Add(patience); ; {
 		state, err := r.bus.inspect(ctx, r.conn, r.queue)
-		if err != nil || state.Consumers <= atMost || time.Now().After(end) || !sleep(ctx, browsePoll) {
+		if err != nil || state.Consumers <= atMost || time.Now().After(end) || !wait.For(ctx, browsePoll) {
 			return state, err
 		}
 	}

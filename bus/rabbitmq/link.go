@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // remindEvery spaces the log lines about one lasting fault.
@@ -177,13 +178,4 @@ func (p *pacer) remind() bool {
 }
 
 // wait reports whether it paused in full, before ctx ended.
-func (p *pacer) wait(ctx context.Context) bool { return sleep(ctx, p.backoff.NextBackOff()) }
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
+func (p *pacer) wait(ctx context.Context) bool { return wait.For(ctx, p.backoff.NextBackOff()) }

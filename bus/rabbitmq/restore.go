@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 const (
@@ -160,7 +161,7 @@ func restorePatience(t bus.Topology) time.Duration {
 // tend restores now and then, because the broker tells nobody when an
 // exchange, a binding or a delay queue is deleted.
 func (b *Bus) tend() {
-	for sleep(b.life, tendEvery) {
+	for wait.For(b.life, tendEvery) {
 		if conn, err := b.receiving.now(); err == nil {
 			if err := b.restore(conn); err != nil && b.life.Err() == nil {
 				b.log.Warn("cannot declare the exchange again", "cause", err.Error())

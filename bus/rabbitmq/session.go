@@ -8,6 +8,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/internal/wait"
 )
 
 const (
@@ -187,7 +189,7 @@ func (s *session) retire() {
 	if !s.ch.IsClosed() {
 		s.clearMarks()
 	}
-	sleep(s.alive, ackPause-time.Since(s.acks.flush()))
+	wait.For(s.alive, ackPause-time.Since(s.acks.flush()))
 	_ = s.ch.Close() // if it fails, the channel is gone anyway
 }
 

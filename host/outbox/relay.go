@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/nijn/nijn/internal/wait"
 )
 
 const (
@@ -80,7 +82,7 @@ func (r *relay) send(looking, sending context.Context) {
 		case last:
 			return
 		case err != nil:
-			pause(looking, lookEvery/4)
+			wait.For(looking, lookEvery/4)
 			continue
 		}
 		select {
@@ -103,11 +105,11 @@ func (r *relay) listen(ctx context.Context) {
 			return err
 		})
 		if errors.Is(err, errCannotListen) {
-			for pause(ctx, pollEvery) {
+			for wait.For(ctx, pollEvery) {
 				r.nudge()
 			}
 		}
-		if !pause(ctx, lookEvery/4) {
+		if !wait.For(ctx, lookEvery/4) {
 			return
 		}
 	}
@@ -115,7 +117,7 @@ func (r *relay) listen(ctx context.Context) {
 
 // watch keeps the answer to health ready, and prunes the inbox.
 func (r *relay) watch(ctx context.Context) {
-	for pruned := (time.Time{}); pause(ctx, min(lookEvery, r.maxDelay)); {
+	for pruned := (time.Time{}); wait.For(ctx, min(lookEvery, r.maxDelay)); {
 		look, cancel := context.WithTimeout(ctx, 5*lookEvery)
 		status, err := r.status(look)
 		cancel()
@@ -138,12 +140,4 @@ func (r *relay) health() error {
 		return *fault
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // Status is the state of the outbox, across all instances.
@@ -43,6 +45,6 @@ func (o *Outbox) Flush(ctx context.Context) error {
 		if err != nil || status.Waiting == 0 {
 			return err
 		}
-		pause(ctx, 5*time.Millisecond)
+		wait.For(ctx, 5*time.Millisecond)
 	}
 }
