@@ -27,6 +27,9 @@ type Exchange struct {
 	Transient bool
 }
 
+// AuditLog names the stream that records the exchange's events.
+func (e Exchange) AuditLog() string { return e.Name + ".audit" }
+
 // ExchangeKind says how an exchange compares a routing key with a binding.
 type ExchangeKind string
 

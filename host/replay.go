@@ -45,7 +45,7 @@ func (q *queue) openReplay(ctx context.Context, asked Replay) error {
 	for _, pattern := range asked.Topics {
 		r.topics = append(r.topics, topic.Compile(pattern))
 	}
-	sub := q.subscription(q.host.config.Settings.Exchange.Name + ".audit")
+	sub := q.subscription(q.host.config.Settings.Exchange.AuditLog())
 	sub.Topology.Queues = append(slices.Clip(sub.Topology.Queues), bus.Queue{Name: sub.Queue, Kind: bus.Stream, Existing: true})
 	sub.HistoryOnly, sub.From = true, asked.From
 	if q.Ordered {

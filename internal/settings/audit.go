@@ -8,8 +8,6 @@ import (
 	"github.com/nijn/nijn/internal/tags"
 )
 
-const auditSuffix = ".audit"
-
 func parseRetention(text string) (tags.Retention, *fault) {
 	parsed, report := tags.ParseMap[tags.Settings]("", map[string]string{"retention": text})
 	if len(report.Mistakes) > 0 {
@@ -25,7 +23,7 @@ func (s Settings) AuditLog() bus.Queue {
 	}
 	exchange := s.Bus.Exchange.Name
 	return bus.Queue{
-		Name: exchange + auditSuffix, Kind: bus.Stream, Retention: s.auditRetention.Bounded(),
+		Name: s.Bus.Exchange.AuditLog(), Kind: bus.Stream, Retention: s.auditRetention.Bounded(),
 		Bindings: []bus.Binding{{Exchange: exchange, Pattern: "#"}},
 	}
 }
@@ -42,7 +40,7 @@ func (s Settings) clashes() mistake.List {
 		{s.audit && s.Bus.Exchange.Kind == bus.Direct, AuditLog,
 			"the audit log needs every event, and no binding to a direct exchange matches every key", "use a topic or fanout exchange, or drop this setting"},
 		{s.audit && len(s.AuditLog().Name) > bus.MaxName, AuditLog,
-			"the exchange's name leaves no room for the audit log's", fmt.Sprintf("shorten it to %d bytes", bus.MaxName-len(auditSuffix))},
+			"the exchange's name leaves no room for the audit log's", fmt.Sprintf("shorten it to %d bytes", bus.MaxName-len(bus.Exchange{}.AuditLog()))},
 		{s.auditRetention != tags.Retention{} && !auditChosen, AuditRetention,
 			"the audit log has a retention, but is not switched on", "set NIJN_AUDIT_LOG to true or false, or call WithAuditLog"},
 		{s.Compat != "" && s.Bus.Prefix != "", Compat,

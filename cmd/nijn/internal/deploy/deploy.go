@@ -71,7 +71,7 @@ func readCurrent(env *cli.Env, path string) (service, cli.Config, error) {
 }
 
 // auditLog is the logical name of the stream that a replay reads.
-func (s service) auditLog() string { return s.Exchange.Name + ".audit" }
+func (s service) auditLog() string { return s.Exchange.AuditLog() }
 
 // quote makes one word for a shell. What a terminal cannot show is spelt out in
 // bytes, so that the command still means the same when it is pasted.

@@ -78,7 +78,7 @@ func replayCommand(env *cli.Env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			q := bus.Queue{Name: cmp.Or(stream, broker.Config.Bus.Exchange.Name+".audit"), Kind: bus.Stream, Existing: true}
+			q := bus.Queue{Name: cmp.Or(stream, broker.Config.Bus.Exchange.AuditLog()), Kind: bus.Stream, Existing: true}
 			consumer, err := attach(cmd.Context(), env, broker, bus.Subscription{
 				Queue: q.Name, Topology: bus.Topology{Queues: []bus.Queue{q}}, From: f.from.Time, HistoryOnly: true,
 			})
