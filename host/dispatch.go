@@ -137,12 +137,15 @@ func (j *job) isDoneWith(h *handler) bool {
 
 func (q *queue) whyUnhandled(j *job) error {
 	m := &j.delivery.Message
-	nearest, likely := mistake.Nearest(m.Name, slices.Sorted(maps.Keys(q.byName)))
-	switch {
-	case len(j.earlier) > 0:
+	if len(j.earlier) > 0 {
 		return fmt.Errorf("the handler that failed on %q earlier is not in this version of the service", m.Name)
-	case m.Name != "" && len(j.candidates) == 0 && likely:
-		return fmt.Errorf("no handler on queue %q takes a message named %q; it has one for %q", q.Name, m.Name, nearest)
+	}
+	if m.Name != "" && len(j.candidates) == 0 {
+		if nearest, likely := mistake.Nearest(m.Name, slices.Sorted(maps.Keys(q.byName))); likely {
+			return fmt.Errorf("no handler on queue %q takes a message named %q; it has one for %q", q.Name, m.Name, nearest)
+		}
+	}
+	switch {
 	case q.Carries == contract.Event:
 		return fmt.Errorf("no handler on queue %q takes a message named %q with key %q; add one, or remove the binding "+
 			"that brought it, with: nijn unbind %[1]q PATTERN (nijn plan --previous lists them)", q.Base, m.Name, m.Key())

@@ -33,7 +33,7 @@ type handler struct {
 func newHandler(route *routes.Handler, f factory, c bus.Codec) *handler {
 	h := &handler{Handler: route, factory: f, codec: c}
 	if route.Kind == contract.Command {
-		t, _ := contract.Inspect(route.Message)
+		t, _ := contract.For(route.Message) // a service with mistakes never gets here
 		h.needsResult = t.Result != reflect.TypeFor[struct{}]()
 	}
 	for _, b := range route.Bindings {
