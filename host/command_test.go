@@ -13,7 +13,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/hosttest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"

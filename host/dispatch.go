@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/mistake"
+	"github.com/nijn/nijn/internal/model/contract"
 )
 
 // process runs the handlers that take the message and that the job has not run yet.

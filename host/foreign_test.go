@@ -18,8 +18,8 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/exceptions"
-	"github.com/nijn/nijn/internal/hosttest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

@@ -13,9 +13,9 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
-	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/delivery"
-	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/internal/topic"
 	"github.com/nijn/nijn/listener"
 )

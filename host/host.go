@@ -21,7 +21,7 @@ import (
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/addon"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

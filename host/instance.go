@@ -11,7 +11,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 // factory gives out pointers to one listener type.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/internal/model/contract"
 )
 
 // maxLocalDepth ends a command that calls itself without end.

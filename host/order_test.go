@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/hosttest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/listener"
 )
 

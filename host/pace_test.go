@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/hosttest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec"
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 // queue runs the handlers of one queue.

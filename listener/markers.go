@@ -17,7 +17,7 @@
 // nothing: the host does, and it reports all mistakes together when it is created.
 package listener
 
-import "github.com/nijn/nijn/internal/routes"
+import "github.com/nijn/nijn/internal/model/routes"
 
 // Queue names the queue for a listener's events. It takes these tags:
 //

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 // Definition is a listener type and the way to make one. Get it from [Of] or

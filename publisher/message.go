@@ -1,6 +1,6 @@
 package publisher
 
-import "github.com/nijn/nijn/internal/contract"
+import "github.com/nijn/nijn/internal/model/contract"
 
 // DomainEvent, embedded in a struct, makes it an event: it goes to every queue
 // that is bound to its topic.

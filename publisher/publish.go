@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/topic"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/hosttest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"
 )

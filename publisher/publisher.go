@@ -22,8 +22,8 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
-	"github.com/nijn/nijn/internal/contract"
 	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/internal/model/contract"
 )
 
 // Publisher sends messages on a bus. It is safe for concurrent use.

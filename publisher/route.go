@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/model/contract"
 )
 
 // Routes sends types of message somewhere other than their tags say, for a

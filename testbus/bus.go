@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/prefix"
+	"github.com/nijn/nijn/internal/driver/prefix"
 )
 
 // Bus is a [bus.Bus] with a broker of its own, in memory. Make one with [New].

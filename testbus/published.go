@@ -7,7 +7,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec"
-	"github.com/nijn/nijn/internal/contract"
+	"github.com/nijn/nijn/internal/model/contract"
 )
 
 // Published returns each E that was published, sent or dispatched on b, in

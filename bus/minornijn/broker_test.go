@@ -13,7 +13,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/hosttest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/hosttest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/rabbitmq"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
 const secret = "s3cret-word"

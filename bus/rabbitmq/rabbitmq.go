@@ -20,7 +20,7 @@ import (
 	"sync"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/prefix"
+	"github.com/nijn/nijn/internal/driver/prefix"
 )
 
 // Config says which broker to use, and how.

@@ -8,7 +8,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/bustest"
 	"github.com/nijn/nijn/bus/rabbitmq"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
 func TestMain(m *testing.M) { os.Exit(rabbittest.Main(m)) }

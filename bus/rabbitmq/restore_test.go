@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
 func TestDeclaringAgainKeepsNothingMore(t *testing.T) {

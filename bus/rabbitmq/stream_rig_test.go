@@ -10,8 +10,8 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/rabbitmq"
-	"github.com/nijn/nijn/internal/proxytest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/proxytest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
 // streamRig is a stream under the prefix P, whose messages have the ids 0, 1, 2 and so on.

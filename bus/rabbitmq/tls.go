@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/nijn/nijn/internal/settings/secretfile"
+	"github.com/nijn/nijn/internal/config/secretfile"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
 func TestAddressMistakes(t *testing.T) {

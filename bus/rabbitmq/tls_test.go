@@ -15,8 +15,8 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/proxytest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/proxytest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
 const enableExternalLogin = `{ok, F} = application:get_env(rabbit, enabled_plugins_file),

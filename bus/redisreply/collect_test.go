@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus/redisreply"
-	"github.com/nijn/nijn/internal/hosttest"
-	"github.com/nijn/nijn/internal/redistest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/redistest"
 	"github.com/nijn/nijn/publisher"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/nijn/nijn/bus/redisreply"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/hosttest"
-	"github.com/nijn/nijn/internal/redistest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/redistest"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"
 )

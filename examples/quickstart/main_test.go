@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nijn/nijn/internal/proctest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/proctest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
 func TestMain(m *testing.M) { os.Exit(rabbittest.Main(m)) }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nijn/nijn/examples/internal/demo/demotest"
-	"github.com/nijn/nijn/internal/proctest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/demotest"
+	"github.com/nijn/nijn/internal/dev/proctest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
 func TestMain(m *testing.M) { os.Exit(rabbittest.Main(m)) }

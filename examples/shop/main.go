@@ -1,6 +1,6 @@
 // Shop is three services that change PostgreSQL and publish as one step.
 //
-//	go run ./examples/shop
+//	go run ./internal/dev/postgres go run ./examples/shop
 //	curl -d '{"customer":"demo","item":"hutch","quantity":1}' localhost:8080/orders
 //	curl localhost:8080/orders/1
 //
@@ -8,8 +8,9 @@
 // sets the goods aside, payments charges, and the order is paid. A second hutch
 // is declined, three are out of stock, and a "cabbage" gives stock's typed error.
 //
-// With no DATABASE_URL it starts a throwaway PostgreSQL. To run the services
-// apart, set NIJN_URL, and give each its own -service, -addr and database.
+// The first command gives it a throwaway PostgreSQL; set DATABASE_URL to use your
+// own. To run the services apart, set NIJN_URL, and give each its own -service,
+// -addr and database.
 package main
 
 import (
@@ -33,7 +34,6 @@ import (
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/host/outbox"
-	"github.com/nijn/nijn/internal/pgtest"
 	"github.com/nijn/nijn/listener"
 )
 
@@ -68,13 +68,7 @@ func run(ctx context.Context, addr, name string) error {
 
 	url := os.Getenv("DATABASE_URL")
 	if url == "" {
-		fmt.Println("Starting a throwaway PostgreSQL, whose data goes at the end. Set DATABASE_URL to use your own.")
-		server, err := pgtest.Start(ctx)
-		if err != nil {
-			return err
-		}
-		defer server.Stop()
-		url = server.URL()
+		return errors.New("DATABASE_URL is not set; set it, or get a throwaway PostgreSQL with: go run ./internal/dev/postgres go run ./examples/shop")
 	}
 	db, err := pgxpool.New(ctx, url)
 	if err != nil {

@@ -12,11 +12,11 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.uber.org/fx"
 
-	"github.com/nijn/nijn/examples/internal/demo/demotest"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/host/outbox"
-	"github.com/nijn/nijn/internal/pgtest"
-	"github.com/nijn/nijn/internal/proctest"
+	"github.com/nijn/nijn/internal/dev/demotest"
+	"github.com/nijn/nijn/internal/dev/pgtest"
+	"github.com/nijn/nijn/internal/dev/proctest"
 	"github.com/nijn/nijn/testbus"
 )
 
@@ -84,7 +84,7 @@ func TestOrdersCountOnceThoughEventsComeTwice(t *testing.T) {
 
 func TestRunsWithNothingSetUp(t *testing.T) {
 	t.Setenv("DATABASE_URL", "")
-	s := demotest.Start(t, proctest.Build(t, "."), nil)
+	s := demotest.StartUnder(t, proctest.Build(t, "../../internal/dev/postgres"), proctest.Build(t, "."))
 	s.Expect("throwaway PostgreSQL")
 	s.Want("POST", "/orders", `{"customer":"demo","item":"hutch","quantity":1}`, http.StatusAccepted, `"cents":8000`)
 	s.Stop()

@@ -8,10 +8,10 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/nijn/nijn/examples/internal/demo/demotest"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/proctest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/demotest"
+	"github.com/nijn/nijn/internal/dev/proctest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"
 )

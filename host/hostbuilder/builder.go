@@ -19,8 +19,8 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
-	"github.com/nijn/nijn/internal/routes"
-	"github.com/nijn/nijn/internal/settings"
+	"github.com/nijn/nijn/internal/config/settings"
+	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

@@ -5,8 +5,8 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/minornijn"
+	"github.com/nijn/nijn/internal/config/settings"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/settings"
 )
 
 // WithCompat makes the service speak as another framework does, to run beside

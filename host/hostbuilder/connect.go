@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/config/settings"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/routes"
-	"github.com/nijn/nijn/internal/settings"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 const noRedis = "replies over Redis need a host, and Connect makes none"

@@ -13,10 +13,10 @@ import (
 	"github.com/nijn/nijn/bus/minornijn"
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/host"
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/config/settings"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/routes"
-	"github.com/nijn/nijn/internal/settings"
+	"github.com/nijn/nijn/internal/model/description"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 // Description is what a service handles, sends and declares. Its JSON method

@@ -7,10 +7,10 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/rabbitmq"
-	"github.com/nijn/nijn/internal/configfile"
+	"github.com/nijn/nijn/internal/config/configfile"
+	"github.com/nijn/nijn/internal/config/settings"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/routes"
-	"github.com/nijn/nijn/internal/settings"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 // gathered is the sum of the config file, the environment and the code.

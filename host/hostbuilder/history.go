@@ -9,9 +9,9 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
+	"github.com/nijn/nijn/internal/config/settings"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/settings"
-	"github.com/nijn/nijn/internal/tags"
+	"github.com/nijn/nijn/internal/model/tags"
 	"github.com/nijn/nijn/internal/topic"
 )
 

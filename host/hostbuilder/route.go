@@ -6,7 +6,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/tags"
+	"github.com/nijn/nijn/internal/model/tags"
 )
 
 // Route sends types of message somewhere other than their tags say. These

@@ -3,7 +3,7 @@ package hostbuilder
 import (
 	"crypto/tls"
 
-	"github.com/nijn/nijn/internal/settings"
+	"github.com/nijn/nijn/internal/config/settings"
 )
 
 // WithURLFile is [Builder.WithURL] with the URLs in a file, one to a line or with commas.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/settings"
+	"github.com/nijn/nijn/internal/config/settings"
 )
 
 // WithURL sets the broker's amqp:// or amqps:// URL, or several with commas,

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/routes"
-	"github.com/nijn/nijn/internal/tags"
+	"github.com/nijn/nijn/internal/model/routes"
+	"github.com/nijn/nijn/internal/model/tags"
 )
 
 // Queue describes a queue for [Builder.DeclareQueue]. A zero field changes

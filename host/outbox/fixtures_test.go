@@ -15,9 +15,9 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/hosttest"
-	"github.com/nijn/nijn/internal/pgtest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/pgtest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 	"github.com/nijn/nijn/publisher"
 )
 

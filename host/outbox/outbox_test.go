@@ -15,8 +15,8 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/host/telemetry"
-	"github.com/nijn/nijn/internal/hosttest"
-	"github.com/nijn/nijn/internal/pgtest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/pgtest"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"
 )

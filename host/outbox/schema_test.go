@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/hosttest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
 )
 
 func TestMigrateFromManyAtOnce(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nijn/nijn/examples/billing/contracts"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/proctest"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/proctest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"
 )

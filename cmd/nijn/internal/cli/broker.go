@@ -8,8 +8,8 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/minornijn"
 	"github.com/nijn/nijn/bus/rabbitmq"
-	"github.com/nijn/nijn/internal/configfile"
-	"github.com/nijn/nijn/internal/settings"
+	"github.com/nijn/nijn/internal/config/configfile"
+	"github.com/nijn/nijn/internal/config/settings"
 )
 
 // Config is what a service would read from this environment.

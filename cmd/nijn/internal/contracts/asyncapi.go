@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/exceptions"
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/description"
 )
 
 type object = map[string]any

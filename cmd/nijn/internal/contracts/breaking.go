@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/description"
 )
 
 const keepName = `keep it until nobody needs it; to rename it, write name:"New,Old"`

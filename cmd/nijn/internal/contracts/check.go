@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/description"
 )
 
 type finding struct{ Kind, Service, Cause, Fix string }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/description"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/description"
 )
 
 // difference is a value that the reader cannot decode or, if read is empty, has no field for.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/description"
 )
 
 // Commands returns describe, check, asyncapi and map.

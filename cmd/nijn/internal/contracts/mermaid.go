@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/description"
 )
 
 type node struct{ ID, Kind, Label string }

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/description"
 	"github.com/nijn/nijn/internal/topic"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
-	"github.com/nijn/nijn/internal/prefix"
+	"github.com/nijn/nijn/internal/driver/prefix"
 )
 
 // binding has the broker's names.

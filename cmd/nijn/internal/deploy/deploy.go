@@ -11,8 +11,8 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
-	"github.com/nijn/nijn/internal/description"
-	"github.com/nijn/nijn/internal/prefix"
+	"github.com/nijn/nijn/internal/driver/prefix"
+	"github.com/nijn/nijn/internal/model/description"
 )
 
 // Commands returns plan, unbind and permissions.

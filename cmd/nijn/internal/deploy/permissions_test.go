@@ -11,7 +11,7 @@ import (
 	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/rabbittest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/description"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/description"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/host/hostbuilder"
-	"github.com/nijn/nijn/internal/hosttest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )

@@ -7,8 +7,8 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/rabbitmq"
-	"github.com/nijn/nijn/internal/hosttest"
-	"github.com/nijn/nijn/internal/proctest"
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/proctest"
 )
 
 func waiting(t *testing.T, b bus.Bus, queue string) int {

@@ -15,10 +15,10 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/types/typeutil"
 
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/contract/shape"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/tags"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/contract/shape"
+	"github.com/nijn/nijn/internal/model/tags"
 )
 
 // report puts each of a type's mistakes at the line that its Where names.

@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/contract/shape"
 	"github.com/nijn/nijn/internal/mistake"
-	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/contract/shape"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 // checkSends reports the first call that sends each message that has no Sends marker.

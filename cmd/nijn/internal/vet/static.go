@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/tools/go/types/typeutil"
 
-	"github.com/nijn/nijn/internal/contract/shape"
+	"github.com/nijn/nijn/internal/model/contract/shape"
 )
 
 // universe hands out one view for identical types, so that == works on them.

@@ -15,8 +15,8 @@ import (
 	"github.com/nijn/nijn/cmd/nijn/internal/cli/clitest"
 	"github.com/nijn/nijn/cmd/nijn/internal/vet/testdata/configured"
 	"github.com/nijn/nijn/cmd/nijn/internal/vet/testdata/mistakes"
-	"github.com/nijn/nijn/internal/contract"
-	"github.com/nijn/nijn/internal/routes"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/listener"
 )
 

@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.uber.org/fx"
+
+	"github.com/nijn/nijn/internal/dev/pgtest"
+)
+
+const (
+	outboxKeys    = 128
+	singleCommits = 120 // in each round, at scale 1
+	pollSpread    = 10 * time.Millisecond
+	relayRatio    = 2
+	medianTarget  = 20 * time.Millisecond
+)
+
+func compareOutboxes(ctx context.Context, p plan, b *broker) error {
+	server, err := pgtest.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	results, err := p.runOutboxes(ctx, b, server.URL())
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Print(caption(p, b), "\n", outboxTable(results))
+	return err
+}
+
+// runOutboxes rotates the contenders as run does. A sample has the rate on a backlog, and the latencies of single commits.
+func (p plan) runOutboxes(ctx context.Context, b *broker, database string) ([]result, error) {
+	results := make([]result, len(outboxes))
+	for round := range p.rounds {
+		for turn := range outboxes {
+			i := (round + turn) % len(outboxes)
+			c := outboxes[i]
+			s, err := c.measure(ctx, b, database, p.scale)
+			if err != nil {
+				return nil, fmt.Errorf("outbox, %s: %w", c.name, err)
+			}
+			fmt.Fprintf(p.progress, "round %d/%d  %-14s %7.0f msg/s\n", round+1, p.rounds, c.name, s.rate)
+			results[i] = result{"outbox", c.name, append(results[i].samples, s)}
+		}
+	}
+	return results, nil
+}
+
+// outboxTrial is one contender's turn, with its relay running.
+type outboxTrial struct {
+	broker *broker
+	pool   *pgxpool.Pool
+	store  storeFunc
+}
+
+func (c outboxContender) measure(ctx context.Context, b *broker, database string, scale float64) (s sample, err error) {
+	backlog, commits := max(int(float64(c.backlog)*scale), 1), max(int(singleCommits*scale), 1)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(backlog)*5*time.Millisecond)
+	defer cancel()
+	config, err := pgxpool.ParseConfig(database)
+	if err != nil {
+		return s, err
+	}
+	config.MaxConns = manyForwarders + 4
+	t := outboxTrial{broker: b}
+	if t.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+		return s, err
+	}
+	var open closers
+	open.onClose(func() error { t.pool.Close(); return nil })
+	defer func() { err = errors.Join(err, open.Close()) }()
+
+	// No turn inherits the dead rows of another.
+	_, err = t.pool.Exec(ctx, `DROP SCHEMA public CASCADE; CREATE SCHEMA public`)
+	if err = errors.Join(err, b.reset(ctx)); err != nil {
+		return s, err
+	}
+	if t.store, err = c.start(ctx, t.pool, b.url, &open); err != nil {
+		return s, err
+	}
+	orders := newOrders(backlog + commits)
+	if s, err = t.drain(ctx, orders[:backlog]); err != nil {
+		return s, err
+	}
+	s.latencies, err = t.trickle(ctx, orders, backlog)
+	return s, err
+}
+
+// commit stores orders in one transaction, and returns when it began to commit.
+func (t outboxTrial) commit(ctx context.Context, orders []order) (began time.Time, err error) {
+	byKey := map[int][]order{}
+	for _, o := range orders {
+		key := int(o.ID % outboxKeys)
+		byKey[key] = append(byKey[key], o)
+	}
+	err = pgx.BeginFunc(ctx, t.pool, func(tx pgx.Tx) error {
+		for key, ofKey := range byKey {
+			for batch := range slices.Chunk(ofKey, 1000) {
+				if err := t.store(ctx, tx, key, batch); err != nil {
+					return err
+				}
+			}
+		}
+		began = time.Now()
+		return nil
+	})
+	return began, err
+}
+
+// drain times a backlog, which one commit reveals, until the queue holds all of it.
+func (t outboxTrial) drain(ctx context.Context, orders []order) (sample, error) {
+	if _, err := t.commit(ctx, orders); err != nil {
+		return sample{}, err
+	}
+	began := startMeter()
+	for tick := time.Tick(10 * time.Millisecond); ; <-tick {
+		q, err := t.broker.ch.QueueDeclarePassive(eventQueue, true, false, false, false, nil)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return sample{}, fmt.Errorf("%d of %d messages are in the queue: %w", q.Messages, len(orders), err)
+		}
+		if q.Messages >= len(orders) {
+			return began.stop(len(orders)), nil
+		}
+	}
+}
+
+// trickle consumes the backlog, and then times each further order from its commit to the handler.
+// All contenders get the same consumer, so that only the relay differs.
+func (t outboxTrial) trickle(ctx context.Context, orders []order, backlog int) (latencies []float64, err error) {
+	handled, arrivals := newTally(len(orders)), make(chan time.Time, len(orders))
+	consumer := nijnClient{url: t.broker.url, modules: fx.Options()}
+	err = consumer.Consume(1, func(o order) {
+		handled.add(o)
+		select {
+		case arrivals <- time.Now():
+		default: // only duplicates overflow, and the tally has them
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err = errors.Join(err, consumer.Close(), handled.check()); err == nil {
+			err = t.broker.expect(ctx, eventQueue, 0)
+		}
+	}()
+	for i := range orders {
+		var began time.Time
+		if i >= backlog {
+			time.Sleep(rand.N(pollSpread)) // keeps the commits out of step with a relay that polls
+			if began, err = t.commit(ctx, orders[i:i+1]); err != nil {
+				return nil, err
+			}
+		}
+		select {
+		case at := <-arrivals:
+			if i >= backlog {
+				latencies = append(latencies, microseconds(at.Sub(began)))
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return latencies, nil
+}
+
+// outboxTable takes nijn's result first.
+func outboxTable(results []result) string {
+	var out strings.Builder
+	out.WriteString("| Relay | Backlog | msg/s | Spread | nijn's rate | Commit to handler, p50 ms | p99 ms |\n|---|--:|--:|--:|--:|--:|--:|\n")
+	own, best := summarize(results[0]), 0.0
+	for i, r := range results {
+		s, ratio := summarize(r), ""
+		if i > 0 {
+			best, ratio = max(best, s.rate), fmt.Sprintf("%.2f×", own.rate/s.rate)
+		}
+		fmt.Fprintf(&out, "| %s | %s | %s | %s–%s | %s | %.1f | %.1f |\n", r.contender, whole(float64(r.samples[0].messages)),
+			whole(s.rate), whole(s.slowest), whole(s.fastest), ratio, s.latency(50)/1000, s.latency(99)/1000)
+	}
+	fmt.Fprintf(&out, "\nAt least %d× the best of the others' rates: %s. A median under %v: %s.\n",
+		relayRatio, verdict(own.rate >= relayRatio*best), medianTarget, verdict(own.latency(50) < microseconds(medianTarget)))
+	return out.String()
+}

@@ -1,0 +1,96 @@
+package description
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/routes"
+)
+
+// Options are what a description holds besides the listeners.
+type Options struct {
+	Name, Profile string
+	Settings      bus.Settings // with every route
+	AuditLog      bus.Queue
+	Replays       bool
+	Errors        map[string]reflect.Type // nil for a sentinel
+}
+
+// Of describes a service that has no mistakes.
+func Of(service *routes.Service, o Options) *Service {
+	own := o.Settings.WithDefaults().Exchange
+	s := &Service{
+		Version: Version, Name: o.Name, Exchange: own, Prefix: o.Settings.Prefix, Profile: o.Profile,
+		AuditLog: o.AuditLog.Name, Replays: o.Replays, Topology: bus.Topology{Exchanges: []bus.Exchange{own}},
+	}
+	s.declare(service.Unconsumed, strings.NewReplacer())
+	if o.AuditLog.Name != "" {
+		s.Topology.Queues = append(s.Topology.Queues, o.AuditLog)
+	}
+	for _, q := range service.Queues {
+		stable := strings.NewReplacer()
+		if q.Name != q.Base {
+			stable = strings.NewReplacer(q.Name, q.Base+"."+Instance)
+		}
+		s.declare(q.Topology, stable)
+		queue := Queue{Name: stable.Replace(q.Name)}
+		for _, h := range q.Handlers {
+			queue.Handlers = append(queue.Handlers, handlerOf(h))
+		}
+		s.Consumes = append(s.Consumes, queue)
+	}
+	for _, t := range service.Sends {
+		s.Sends = append(s.Sends, sendOf(t, o.Settings.Routes, own.Name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Errors)) {
+		s.Errors = append(s.Errors, Error{Name: name, Schema: schemaOf(o.Errors[name])})
+	}
+	return s
+}
+
+func (s *Service) declare(t bus.Topology, stable *strings.Replacer) {
+	for _, e := range t.Exchanges {
+		if !slices.ContainsFunc(s.Topology.Exchanges, func(o bus.Exchange) bool { return o.Name == e.Name }) {
+			s.Topology.Exchanges = append(s.Topology.Exchanges, e)
+		}
+	}
+	for _, q := range t.Queues {
+		for _, name := range []*string{&q.Name, &q.Target, &q.Position, &q.Quarantine} {
+			*name = stable.Replace(*name)
+		}
+		s.Topology.Queues = append(s.Topology.Queues, q)
+	}
+}
+
+func handlerOf(h *routes.Handler) Handler {
+	out := Handler{Name: h.Name, Message: Message{Kind: h.Kind, Names: h.Names}, Raw: h.Raw, Bindings: h.Bindings}
+	if !h.Raw {
+		out.Schema = schemaOf(h.Message)
+	}
+	if h.ReturnsResult {
+		out.Result = schemaOf(h.Method.Type.Out(0))
+	}
+	return out
+}
+
+func sendOf(t *contract.Type, rerouted []bus.Route, own string) Send {
+	t = t.Routed(rerouted)
+	s := Send{
+		Message:  Message{Kind: t.Kind, Names: t.Names, Schema: schemaOf(t.Go), Result: schemaOf(t.Result)},
+		Exchange: t.Exchange, Topic: t.Topic, Keyed: t.Keyed, Queue: t.Queue,
+	}
+	switch {
+	case s.Exchange != "":
+		s.Topic, s.Queue = cmp.Or(s.Topic, s.Queue), ""
+	case t.Kind == contract.Event && s.Queue == "":
+		s.Exchange = own
+	default:
+		s.Topic, s.Keyed = "", false
+	}
+	return s
+}

@@ -1,0 +1,75 @@
+package routes
+
+import (
+	"slices"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/mistake"
+	"github.com/nijn/nijn/internal/model/contract"
+)
+
+// Describe reads the listeners and reports every mistake in them. It always
+// returns what it could work out, so that the caller can go on to find mistakes
+// of its own. Only a service without mistakes is fit to run.
+func Describe(defs []Definition, o Options) (*Service, mistake.List) {
+	o.Exchange = bus.Settings{Exchange: o.Exchange}.WithDefaults().Exchange
+	var found mistake.List
+	s := &Service{Listeners: gather(defs, &found)}
+	declared := readDeclarations(o, &found)
+
+	drafts := draftSet{found: &found, byName: map[string]*draft{}}
+	for _, l := range s.Listeners {
+		s.Sends = drafts.read(l, declared, s.Sends)
+	}
+	read := slices.Clone(drafts.list)
+	for _, q := range declared.queues {
+		drafts.draftFor(claim{where: q.where, queue: q.name}).override(q)
+	}
+	overrideHandlers(o.Declared.Handlers, read, &found)
+
+	for _, d := range read {
+		d.settle(o.QueueKind)
+		d.arrangeHandlers()
+		d.settleBatch()
+		d.settlePartition()
+		d.Topology = d.topology(declared)
+		d.checkSideQueues(drafts.byName)
+		s.Queues = append(s.Queues, d.Queue)
+	}
+	checkChainsStayTogether(read)
+	s.Unconsumed.Exchanges = slices.Clone(declared.exchanges)
+	for _, d := range drafts.list[len(read):] {
+		d.checkUnread(read)
+		d.settle(o.QueueKind)
+		s.Unconsumed.Queues = append(s.Unconsumed.Queues, d.mainQueue())
+		s.Unconsumed.Exchanges = union(s.Unconsumed.Exchanges, declared.exchangesOf(d.bindings))
+	}
+	return s, found
+}
+
+// draftSet holds the queues in the order in which they were first claimed.
+type draftSet struct {
+	found  *mistake.List
+	list   []*draft
+	byName map[string]*draft
+}
+
+func (ds *draftSet) draftFor(c claim) *draft {
+	if ds.byName[c.queue] == nil {
+		ds.byName[c.queue] = newDraft(c, ds.found)
+		ds.list = append(ds.list, ds.byName[c.queue])
+	}
+	return ds.byName[c.queue]
+}
+
+// read grants a listener's claims, and adds what it sends to sends.
+func (ds *draftSet) read(l *Listener, declared *declarations, sends []*contract.Type) []*contract.Type {
+	r := reader{Listener: l, found: ds.found, declared: declared, claimed: map[string]bool{}}
+	r.readFields(l.shape, nil)
+	for _, c := range r.claims() {
+		if c.queue != "" {
+			ds.draftFor(c).grant(c)
+		}
+	}
+	return r.appendSends(sends)
+}

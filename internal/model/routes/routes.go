@@ -1,0 +1,118 @@
+// Package routes turns listener types into plain data: which queues a service
+// reads, how they are declared, and which method takes which message.
+//
+// Start with [Describe]. It makes no listener, calls no method and touches no
+// broker.
+package routes
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/contract/shape"
+	"github.com/nijn/nijn/internal/model/tags"
+)
+
+// Options are the settings that shape a service's queues.
+type Options struct {
+	Exchange  bus.Exchange
+	QueueKind bus.QueueKind // the default for events, tasks and stored commands; "" is quorum
+	Declared  Declared
+}
+
+// Service is everything that one host listens to.
+type Service struct {
+	Listeners []*Listener
+	Queues    []*Queue
+	// Sends holds the message of each Sends marker, once.
+	Sends []*contract.Type
+	// Unconsumed is what was declared, and is in no queue's topology.
+	Unconsumed bus.Topology
+}
+
+// Listener says how to make a value of one listener type.
+type Listener struct {
+	Name string       // such as "billing.Billing"; unique in the service
+	Type reflect.Type // the struct
+	// Constructor is invalid if there is none. It returns T or *T, perhaps
+	// with an error, and is not variadic.
+	Constructor reflect.Value
+	Fields      []Field
+
+	shape       shape.Type
+	constructed bool
+}
+
+// Field is a field that is tagged inject.
+type Field struct {
+	Name  string
+	Index []int // for FieldByIndex; it passes through no pointer
+	Type  reflect.Type
+	Named string // inject:"x" is fx's name:"x"
+}
+
+// Queue is one queue and the handlers that read it.
+type Queue struct {
+	Name string
+	// Base is the name as the user wrote it. Name differs only for a queue per instance.
+	Base string
+	// Carries is Task for a queue with both tasks and commands.
+	Carries contract.Kind
+	// Batch, if set, is how many messages are gathered, for no longer than Wait.
+	Batch       int
+	Wait        time.Duration
+	Partitioned bool // messages with the same key run in order
+	// Returns names the queue to which a stream's retries come back, since the stream must not get them twice.
+	Returns     string
+	InPlace     bool // retries wait in the host, not in delay queues
+	NoAck       bool // a message is acknowledged before it is handled, and never retried or parked
+	Kind        bus.QueueKind
+	Concurrency int
+	Prefetch    int             // 0 is the driver's choice
+	Ordered     bool            // one message at a time across instances, with retries in place
+	Retry       []time.Duration // none if it carries only commands
+	Handlers    []*Handler      // independent ones, by listener and then field, before chained ones, by step
+	Topology    bus.Topology
+}
+
+// ErrorQueue names the queue in which q's failed messages are parked.
+func (q *Queue) ErrorQueue() string { return q.Base + ".error" }
+
+// RetryQueue names the queue in which q's messages wait out a delay.
+func (q *Queue) RetryQueue(delay time.Duration) string {
+	return q.Name + ".retry." + tags.Duration(delay).String()
+}
+
+// Handler is one method on one queue.
+type Handler struct {
+	// Name, such as "billing.Billing.OnOrderPlaced", is unique on its queue.
+	// It travels with a retried message, so it has no commas and stays the
+	// same from one deploy to the next.
+	Name       string
+	Listener   *Listener
+	PerMessage bool
+	Inbox      bool // it is tagged inbox:"true"
+	Kind       contract.Kind
+	// Step is its place in a chain, from 1; 0 is an independent handler.
+	Step     int
+	Continue bool   // the chain goes on after its failure
+	Exchange string // an event handler's
+
+	Message  reflect.Type // a struct, which is bus.Message if Raw
+	Raw      bool
+	Names    []string // none if Raw
+	Patterns []string // those of Bindings
+	// Bindings are what an event handler subscribes to. Those that were declared
+	// for its queue may be on other exchanges than Exchange.
+	Bindings []bus.Binding
+
+	Method        reflect.Method // of *T
+	TakesContext  bool
+	TakesSlice    bool
+	PartitionKey  []int // for FieldByIndex on Message
+	ByPointer     bool
+	ReturnsResult bool
+	ReturnsError  bool
+}
