@@ -19,7 +19,6 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/driver/prefix"
@@ -185,12 +184,4 @@ func (b *Bus) Close() error {
 func (br *broker) nextSerial() uint64 {
 	br.serial++
 	return br.serial
-}
-
-// bounded gives ctx a timeout unless it has a deadline.
-func bounded(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if deadline, ok := ctx.Deadline(); ok {
-		timeout = time.Until(deadline)
-	}
-	return context.WithTimeout(ctx, timeout)
 }

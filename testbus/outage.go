@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 var errDown = fmt.Errorf("%w: the test bus is down until Up is called", bus.ErrUnavailable)
@@ -53,7 +54,7 @@ func (b *Bus) Up() {
 // It is called with the broker locked.
 func (b *Bus) rideOut(ctx context.Context) error {
 	br := b.broker
-	ctx, cancel := bounded(ctx, b.settings.PublishTimeout)
+	ctx, cancel := wait.Bounded(ctx, b.settings.PublishTimeout)
 	defer cancel()
 	br.stalled++
 	defer br.wake()

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // Publish implements [bus.Bus].
@@ -69,7 +70,7 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 	if err := b.names.Check(&request, b.settings.MaxBody); err != nil {
 		return bus.Message{}, err
 	}
-	ctx, cancel := bounded(ctx, b.settings.CommandTimeout)
+	ctx, cancel := wait.Bounded(ctx, b.settings.CommandTimeout)
 	defer cancel()
 	br := b.broker
 	c := &call{caller: b, correlationID: request.CorrelationID, reply: make(chan bus.Message, 1)}

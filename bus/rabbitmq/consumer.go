@@ -10,11 +10,14 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 // consumer keeps one queue consumed, through one session after another.
 type consumer struct {
-	bus   *Bus
+	bus   *transport.Client
+	owner *Bus
+	leave func()
 	sub   bus.Subscription
 	queue bus.Queue
 	full  fullNames
@@ -47,12 +50,13 @@ type fullNames struct {
 }
 
 // Consume implements [bus.Bus].
-func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, error) {
+func (owner *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, error) {
+	b := owner.client
 	queue, ok := sub.Topology.Queue(sub.Queue)
 	if !ok {
 		return nil, fmt.Errorf("consume queue %q: it is not in the subscription's topology", sub.Queue)
 	}
-	topology, err := b.names.Topology(sub.Topology)
+	topology, err := b.Names.Topology(sub.Topology)
 	if err != nil {
 		return nil, err
 	}
@@ -75,17 +79,17 @@ func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, 
 		sub.Prefetch, tuned = firstPrefetch(sub.Workers), true
 	}
 	c := &consumer{
-		bus: b, sub: sub, queue: queue, reader: reader, log: b.log.With("queue", b.names.Full(sub.Queue)),
-		full: fullNames{b.names.Full(queue.Name), b.names.Full(queue.Quarantine), b.names.Full(queue.Position), topology},
+		bus: b, owner: owner, sub: sub, queue: queue, reader: reader, log: b.Log.With("queue", b.Names.Full(sub.Queue)),
+		full: fullNames{b.Names.Full(queue.Name), b.Names.Full(queue.Quarantine), b.Names.Full(queue.Position), topology},
 		out:  make(chan *bus.Delivery, max(sub.Prefetch, maxPrefetch)), done: make(chan struct{}),
 		tuned: tuned, nextPrefetch: sub.Prefetch,
 	}
-	c.trying, c.stopTrying = context.WithCancel(b.life)
+	c.trying, c.stopTrying = context.WithCancel(b.Life)
 	c.holding, c.stopHolding = context.WithCancel(c.trying)
 	c.taking, c.stopTaking = context.WithCancel(c.holding)
 
 	var first *session
-	err = b.insist(ctx, func(conn *connection) (err error) {
+	err = b.Insist(ctx, func(conn *transport.Connection) (err error) {
 		first, err = c.attach(ctx, conn)
 		return err
 	})
@@ -93,11 +97,8 @@ func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, 
 		c.stopTrying()
 		return nil, err
 	}
-	b.mu.Lock()
-	b.consumers[c] = struct{}{}
-	b.mu.Unlock()
-	b.tending.Do(func() { b.spawn(b.tend) })
-	if !b.spawn(func() { c.run(first) }) {
+	c.leave = b.Join(&transport.User{Topology: topology, Declare: c.declare, Close: c.Close})
+	if !b.Spawn(func() { c.run(first) }) {
 		return nil, bus.ErrClosed
 	}
 	return c, nil
@@ -105,18 +106,18 @@ func (b *Bus) Consume(ctx context.Context, sub bus.Subscription) (bus.Consumer, 
 
 func (c *consumer) run(s *session) {
 	defer close(c.done)
-	for pace := newPacer(); s != nil; {
+	for retries := transport.NewBackoff(); s != nil; {
 		began := time.Now()
 		err := s.pump()
 		var next *session
 		if c.taking.Err() == nil && c.nextPrefetch != s.prefetch && !s.ch.IsClosed() {
-			next, err = c.attach(c.taking, s.ch.conn)
+			next, err = c.attach(c.taking, s.ch.Conn)
 		}
 		// Only now, or Health would take its closed channel for a fault.
 		c.sessions.Go(s.retire)
 		if s = next; s == nil && c.taking.Err() == nil {
-			pace.recovered(began)
-			s = c.reattach(err, pace)
+			retries.Recovered(began)
+			s = c.reattach(err, retries)
 		}
 	}
 	close(c.out)
@@ -124,16 +125,16 @@ func (c *consumer) run(s *session) {
 }
 
 // reattach tries until it has a session, or the consumer is stopped.
-func (c *consumer) reattach(cause error, pace *pacer) *session {
+func (c *consumer) reattach(cause error, retries *transport.Backoff) *session {
 	for {
 		c.setFault(cause)
-		if pace.remind() {
+		if retries.Remind() {
 			c.log.Warn("not consuming; trying again", "cause", cause.Error())
 		}
-		if !pace.wait(c.taking) {
+		if !retries.Wait(c.taking) {
 			return nil
 		}
-		conn, err := c.bus.receiving.get(c.taking)
+		conn, err := c.bus.Receiving(c.taking)
 		if err != nil {
 			return nil
 		}
@@ -177,7 +178,7 @@ func (c *consumer) Health() error {
 	case s == nil:
 		return *c.fault.Load()
 	case s.ch.IsClosed():
-		return s.ch.reason()
+		return s.ch.Reason()
 	}
 	return s.mover.health()
 }
@@ -185,9 +186,7 @@ func (c *consumer) Health() error {
 func (c *consumer) Stop() { c.stopTaking() }
 
 func (c *consumer) Close(ctx context.Context) error {
-	c.bus.mu.Lock()
-	delete(c.bus.consumers, c)
-	c.bus.mu.Unlock()
+	c.leave()
 
 	c.stopHolding()
 	defer c.stopTrying()

@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // delivery is a [bus.Delivery] and its receipt, in one allocation.
@@ -21,8 +22,7 @@ type delivery struct {
 
 func (s *session) newDelivery(from *amqp.Delivery) *delivery {
 	d := &delivery{session: s, tag: from.DeliveryTag}
-	d.Message, d.Redelivered, d.Receipt = fromDelivery(from), from.Redelivered, d
-	s.bus.names.Localize(&d.Message)
+	d.Message, d.Redelivered, d.Receipt = s.bus.Read(from), from.Redelivered, d
 	return d
 }
 
@@ -64,7 +64,7 @@ func (d *delivery) claim() bool {
 func (s *session) acknowledge(d *delivery) {
 	if s.marked.Load() {
 		// The marks go first, or a crash would leave them to the next message.
-		s.bus.spawn(func() { s.clearMarks(); s.acknowledge(d) })
+		s.bus.Spawn(func() { s.clearMarks(); s.acknowledge(d) })
 		return
 	}
 	if s.progress != nil {
@@ -74,5 +74,5 @@ func (s *session) acknowledge(d *delivery) {
 	s.settling.Add(-1)
 	s.finished.Add(1)
 	s.inHand.Add(-1)
-	signal(s.settled)
+	wait.Signal(s.settled)
 }

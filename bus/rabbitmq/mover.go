@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 // mover stores the copies that Move asks for, and acknowledges each original
@@ -26,11 +27,11 @@ func (m *mover) add(d *delivery, moved bus.Message) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.originals, m.copies = append(m.originals, d), append(m.copies, moved)
-	m.busy = m.busy || m.session.bus.spawn(m.run)
+	m.busy = m.busy || m.session.bus.Spawn(m.run)
 }
 
 func (m *mover) run() {
-	s, pace := m.session, newPacer()
+	s, retries := m.session, transport.NewBackoff()
 	var originals []*delivery
 	var copies []bus.Message
 	var fault error
@@ -46,10 +47,10 @@ func (m *mover) run() {
 		m.mu.Unlock()
 
 		if originals, copies, fault = m.attempt(originals, copies); fault != nil && s.alive.Err() == nil {
-			if pace.remind() {
+			if retries.Remind() {
 				s.log.Warn("cannot move a message yet; it stays in its queue", "cause", fault.Error())
 			}
-			pace.wait(s.alive)
+			retries.Wait(s.alive)
 		}
 	}
 }
@@ -57,19 +58,18 @@ func (m *mover) run() {
 // attempt returns the moves that are still to be made, and why.
 func (m *mover) attempt(originals []*delivery, copies []bus.Message) ([]*delivery, []bus.Message, error) {
 	s := m.session
-	ctx, cancel := context.WithTimeout(s.alive, s.bus.settings.PublishTimeout)
+	ctx, cancel := context.WithTimeout(s.alive, s.bus.Settings().PublishTimeout)
 	defer cancel()
 
-	shipment := s.bus.newShipment(copies)
-	err := shipment.result(s.bus.ship(ctx, shipment))
+	stored, err := s.bus.Store(ctx, copies)
 	if errors.Is(err, bus.ErrNoRoute) {
-		err = errors.Join(err, s.bus.insist(ctx, func(conn *connection) error {
-			return s.bus.await(ctx, func() error { return s.declare(conn) })
+		err = errors.Join(err, s.bus.Insist(ctx, func(conn *transport.Connection) error {
+			return s.bus.Await(ctx, func() error { return s.declare(conn) })
 		}))
 	}
 	left := 0
-	for i, p := range shipment.parcels {
-		if p.fate == stored {
+	for i := range stored {
+		if stored[i] {
 			s.acknowledge(originals[i])
 		} else {
 			originals[left], copies[left] = originals[i], copies[i]
@@ -79,7 +79,7 @@ func (m *mover) attempt(originals []*delivery, copies []bus.Message) ([]*deliver
 	if left == 0 {
 		return nil, nil, nil
 	}
-	return originals[:left], copies[:left], fmt.Errorf("store a message in queue %q: %w", s.bus.names.Full(copies[0].RoutingKey), err)
+	return originals[:left], copies[:left], fmt.Errorf("store a message in queue %q: %w", s.bus.Names.Full(copies[0].RoutingKey), err)
 }
 
 func (m *mover) health() error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 // An ordered queue cannot move a returned message aside. But it has only one
@@ -37,7 +38,7 @@ func (s *session) mark() (lethal bool) {
 	if s.countSuspects()+1 >= lethalAfter {
 		return true
 	}
-	s.shipBriefly(s.bus.newShipment([]bus.Message{{RoutingKey: s.queue.Quarantine, Name: "nijn.Mark"}}))
+	s.shipBriefly([]bus.Message{{RoutingKey: s.queue.Quarantine, Name: "nijn.Mark"}})
 	return false
 }
 
@@ -46,9 +47,9 @@ func (s *session) clearMarks() {
 		return
 	}
 	// A mark that stays only brings the next message's parking one death nearer.
-	d := declarer{conn: s.ch.conn}
-	defer d.close()
-	_ = d.ask("queue", s.full.quarantine, func(ch *channel) error {
+	d := s.bus.Declarer(s.ch.Conn)
+	defer d.Close()
+	_ = d.Ask("queue", s.full.quarantine, func(ch *transport.Channel) error {
 		_, err := ch.QueuePurge(s.full.quarantine, false)
 		return err
 	})

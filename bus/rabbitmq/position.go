@@ -10,6 +10,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 const (
@@ -31,7 +33,7 @@ const (
 // take in the record too. Whichever of the two closes ends the other.
 type position struct {
 	session *session
-	ch      *channel
+	ch      *transport.Channel
 	granted chan struct{} // closed at the first delivery
 	echoed  chan struct{} // signalled when the knock with the id echo arrives
 	echo    string
@@ -42,7 +44,7 @@ type position struct {
 }
 
 func (s *session) claimPosition(ctx context.Context) (*position, error) {
-	ch, err := s.ch.conn.openChannel()
+	ch, err := s.ch.Conn.OpenChannel()
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +64,7 @@ func (s *session) claimPosition(ctx context.Context) (*position, error) {
 		session: s, ch: ch, late: before.Consumers > 0,
 		granted: make(chan struct{}), echoed: make(chan struct{}, 1), echo: rand.Text(),
 	}
-	s.bus.spawn(func() { s.fail(fmt.Errorf("position queue %q: %w", s.full.position, p.keepNewest(incoming))) })
+	s.bus.Spawn(func() { s.fail(fmt.Errorf("position queue %q: %w", s.full.position, p.keepNewest(incoming))) })
 
 	// Only a delivery shows whose turn it is, so the queue must not be empty.
 	id := s.reader.id
@@ -115,11 +117,11 @@ func (p *position) keepNewest(incoming <-chan amqp.Delivery) error {
 		case p.session.reader.id:
 			p.session.reader.unopposed.Store(true)
 		case p.echo:
-			signal(p.echoed)
+			wait.Signal(p.echoed)
 		}
 	}
 	if p.ch.IsClosed() {
-		return p.ch.reason()
+		return p.ch.Reason()
 	}
 	return errCancelled
 }

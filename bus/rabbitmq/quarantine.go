@@ -71,10 +71,9 @@ func (s *session) quarantine(run []*delivery, returns int64) (count int) {
 		moving, copies = append(moving, d), append(copies, moved)
 	}
 
-	shipment := s.bus.newShipment(copies)
-	s.shipBriefly(shipment)
+	stored := s.shipBriefly(copies)
 	for i, d := range moving {
-		if shipment.parcels[i].fate == stored {
+		if stored[i] {
 			s.acks.add(d.tag)
 			s.suspects = true
 			count++
@@ -86,12 +85,14 @@ func (s *session) quarantine(run []*delivery, returns int64) (count int) {
 }
 
 // shipBriefly does not let a broker that takes no publishes hold up consuming.
-func (s *session) shipBriefly(shipment shipment) {
-	if conn, _ := s.bus.sending.now(); conn == nil || conn.alarm.Load() == nil {
-		ctx, cancel := context.WithTimeout(s.alive, quarantineTimeout)
-		defer cancel()
-		_ = s.bus.ship(ctx, shipment) // the parcels say what became of each
+func (s *session) shipBriefly(msgs []bus.Message) []bool {
+	if s.bus.Blocked() {
+		return make([]bool, len(msgs))
 	}
+	ctx, cancel := context.WithTimeout(s.alive, quarantineTimeout)
+	defer cancel()
+	stored, _ := s.bus.Store(ctx, msgs)
+	return stored
 }
 
 // offerAfterSuspects keeps the queue's order: what is in quarantine came first.
@@ -133,7 +134,7 @@ func (s *session) drainQuarantine() {
 func (s *session) offerSuspect() bool {
 	// The turn is taken before the message, which must not be in hand while
 	// another queue's suspect runs.
-	release, ok := s.bus.takeSolitary(s.taking)
+	release, ok := s.owner.takeSolitary(s.taking)
 	if !ok {
 		return false
 	}

@@ -9,18 +9,12 @@
 package rabbitmq
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
-	"sync"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/driver/prefix"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 // Config says which broker to use, and how.
@@ -38,150 +32,56 @@ type Config struct {
 
 // Bus is a [bus.Bus] on RabbitMQ.
 type Bus struct {
-	settings bus.Settings
-	names    prefix.Names
-	log      *slog.Logger
-
-	// life ends at Close, and with it every goroutine in running.
-	life    context.Context
-	end     context.CancelFunc
-	running sync.WaitGroup
-	closing sync.Once
-
-	sending, receiving *link
-	confirmed          lane[*confirmChannel]
-	calls              lane[*callChannel]
-	storedCalls        lane[*storedChannel]
-	replies            lane[*channel]
-
-	// inspecting declares nothing when it connects.
-	inspecting *link
-
-	// solitary holds a token while a suspected message runs.
+	client   *transport.Client
 	solitary chan struct{}
-
-	mu        sync.Mutex
-	consumers map[*consumer]struct{}
-	declared  map[string]bus.Topology // what Declare was given, by topologyKey
-	tending   sync.Once
 }
 
 var _ bus.Bus = (*Bus)(nil)
 
 // New checks c and returns a bus. It connects on first use, or at [Bus.Connect].
 func New(c Config) (*Bus, error) {
-	addresses, err := parseAddresses(c)
+	client, err := transport.New(transport.Config(c))
 	if err != nil {
 		return nil, err
 	}
-	names, err := prefix.For(c.WithDefaults())
-	if err != nil {
-		return nil, fmt.Errorf("nijn: %w", err)
-	}
-	if c.TemporaryExpiry < 0 {
-		return nil, fmt.Errorf("nijn: the expiry of temporary queues is %v; use a positive time, or 0 for the default", c.TemporaryExpiry)
-	}
-	b := &Bus{
-		names:     names,
-		declared:  map[string]bus.Topology{},
-		settings:  c.WithDefaults(),
-		log:       cmp.Or(c.Logger, slog.Default()),
-		solitary:  make(chan struct{}, 1),
-		consumers: map[*consumer]struct{}{},
-	}
-	b.life, b.end = context.WithCancel(context.Background())
-	b.sending = newLink(b, "publishing", addresses, b.restore)
-	b.receiving = newLink(b, "consuming", addresses, b.declareExchange)
-	b.inspecting = newLink(b, "inspecting", addresses, func(*connection) error { return nil })
-	b.confirmed.link, b.confirmed.open = b.sending, b.openConfirmChannel
-	b.calls.link, b.calls.open = b.sending, b.openCallChannel
-	b.storedCalls.link, b.storedCalls.open = b.sending, b.openStoredChannel
-	b.replies.link, b.replies.open = b.sending, b.openReplyChannel
-	return b, nil
+	return &Bus{client, make(chan struct{}, 1)}, nil
 }
 
 // Settings implements [bus.Bus].
-func (b *Bus) Settings() bus.Settings { return b.settings }
+func (b *Bus) Settings() bus.Settings { return b.client.Settings() }
 
 // Connect tries until ctx ends, and logs what it waits for. A wrong password,
 // virtual host or certificate fails at once.
-func (b *Bus) Connect(ctx context.Context) error {
-	_, err := b.confirmed.get(ctx)
-	if err == nil || errors.As(err, new(refusal)) {
-		return err
-	}
-	return unsent(err)
+func (b *Bus) Connect(ctx context.Context) error { return b.client.Connect(ctx) }
+
+// Declare implements [bus.Bus]. All but temporary queues are declared again
+// whenever the broker may have lost them.
+func (b *Bus) Declare(ctx context.Context, t bus.Topology) error { return b.client.Declare(ctx, t) }
+
+// Publish implements [bus.Bus]. What was unconfirmed when a connection broke
+// is sent again, with the same id, so it may be stored twice.
+func (b *Bus) Publish(ctx context.Context, msgs ...bus.Message) error {
+	return b.client.Publish(ctx, msgs...)
+}
+
+// Call implements [bus.Bus]. If the connection breaks before the reply, the
+// call fails with [bus.ErrUnknownOutcome]. A Transient request is never sent
+// twice; any other is sent until it is confirmed, as by Publish.
+func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
+	return b.client.Call(ctx, request)
+}
+
+// Reply implements [bus.Bus].
+func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) error {
+	return b.client.Reply(ctx, replyTo, reply)
 }
 
 // Health implements [bus.Bus].
-func (b *Bus) Health() error {
-	conn, err := b.sending.now()
-	if err != nil {
-		return err
-	}
-	if alarm := conn.alarm.Load(); alarm != nil {
-		return alarm
-	}
-	return nil
-}
+func (b *Bus) Health() error { return b.client.Health() }
+
+// Reconnects returns how many connections have been made again after a loss.
+// A bus has one to publish and one to consume, so an outage can add two.
+func (b *Bus) Reconnects() int64 { return b.client.Reconnects() }
 
 // Close implements [bus.Bus]. It takes a few seconds at most, whatever the broker does.
-func (b *Bus) Close() error {
-	b.closing.Do(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-		defer cancel()
-		var closing sync.WaitGroup
-		for _, c := range b.liveConsumers() {
-			// What a consumer cannot settle in time, the broker delivers again.
-			closing.Go(func() { _ = c.Close(ctx) })
-		}
-		closing.Wait()
-
-		b.mu.Lock()
-		b.end()
-		b.mu.Unlock()
-		b.running.Wait()
-	})
-	return nil
-}
-
-// spawn runs f on a goroutine that Close waits for, unless the bus is closed.
-// f must end once the bus's life or its connections do.
-func (b *Bus) spawn(f func()) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.life.Err() != nil {
-		return false
-	}
-	b.running.Go(f)
-	return true
-}
-
-// await runs f but stops waiting for it when ctx ends. The AMQP client's calls
-// have no timeout; an abandoned one ends with its connection.
-func (b *Bus) await(ctx context.Context, f func() error) error {
-	result := make(chan error, 1)
-	if !b.spawn(func() { result <- f() }) {
-		return bus.ErrClosed
-	}
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return fmt.Errorf("no answer from the broker: %w", ctx.Err())
-	}
-}
-
-func (b *Bus) liveConsumers() []*consumer {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Collect(maps.Keys(b.consumers))
-}
-
-// unsent marks an error that came up before anything went on the wire.
-func unsent(cause error) error {
-	if errors.Is(cause, bus.ErrClosed) || errors.Is(cause, bus.ErrRefused) {
-		return cause
-	}
-	return fmt.Errorf("%w: %w", bus.ErrUnavailable, cause)
-}
+func (b *Bus) Close() error { return b.client.Close() }

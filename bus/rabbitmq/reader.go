@@ -127,6 +127,6 @@ func (s *session) beginTurn(ctx context.Context, first record, p *progress) erro
 	}
 	saving, stop := context.WithCancel(s.alive)
 	s.turn, s.stopSaving = t, stop
-	s.bus.spawn(func() { t.keepSaving(saving) })
+	s.bus.Spawn(func() { t.keepSaving(saving) })
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 	"github.com/nijn/nijn/internal/wait"
 )
 
@@ -24,7 +25,7 @@ const (
 type session struct {
 	*consumer
 	prefetch int
-	ch       *channel
+	ch       *transport.Channel
 	incoming <-chan amqp.Delivery
 	acks     *acks
 	mover    mover
@@ -44,11 +45,11 @@ type session struct {
 }
 
 // attach declares the topology and starts a session.
-func (c *consumer) attach(ctx context.Context, conn *connection) (*session, error) {
+func (c *consumer) attach(ctx context.Context, conn *transport.Connection) (*session, error) {
 	s := &session{consumer: c, prefetch: c.nextPrefetch, settled: make(chan struct{}, 1)}
 	s.mover.session = s
 	s.alive, s.fail = context.WithCancelCause(c.trying)
-	if err := c.bus.await(ctx, func() error { return s.open(conn) }); err != nil {
+	if err := c.bus.Await(ctx, func() error { return s.open(conn) }); err != nil {
 		if s.alive.Err() != nil && errors.Is(err, context.Canceled) {
 			err = context.Cause(s.alive)
 		}
@@ -62,15 +63,15 @@ func (c *consumer) attach(ctx context.Context, conn *connection) (*session, erro
 	return s, nil
 }
 
-func (s *session) open(conn *connection) (err error) {
+func (s *session) open(conn *transport.Connection) (err error) {
 	if err := s.declare(conn); err != nil {
 		return err
 	}
-	if s.ch, err = conn.openChannel(); err != nil {
+	if s.ch, err = conn.OpenChannel(); err != nil {
 		return err
 	}
 	s.acks = newAcks(s.ch.Ack, max(1, (s.prefetch-s.sub.Workers)/4))
-	s.bus.spawn(func() { s.fail(s.ch.reason()) })
+	s.bus.Spawn(func() { s.fail(s.ch.Reason()) })
 	if s.reader != nil {
 		context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
 		return s.openStream()
@@ -136,7 +137,7 @@ func (s *session) ended() error {
 		return errCancelled
 	}
 	s.recall()
-	return s.ch.reason()
+	return s.ch.Reason()
 }
 
 // recall drops what was fetched and not yet taken. The broker will deliver it again.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // A stream's acks only ask for more, so they can be few and late.
@@ -115,7 +117,7 @@ func (s *session) offerFromStream(ctx context.Context, from *amqp.Delivery) erro
 	delete(d.Headers, streamOffset)
 	wanted, again := s.progress.take(d.offset, &d.Message)
 	if s.turn != nil && d.offset%saveAfter == 0 {
-		signal(s.turn.due)
+		wait.Signal(s.turn.due)
 	}
 	if !wanted || isMarker(from) {
 		s.progress.settle(d.offset)
@@ -137,7 +139,7 @@ func (s *session) offerAlone(ctx context.Context, d *delivery) error {
 	if !s.waitBelow(ctx, 1) {
 		return ctx.Err()
 	}
-	release, ok := s.bus.takeSolitary(ctx)
+	release, ok := s.owner.takeSolitary(ctx)
 	if !ok {
 		return ctx.Err()
 	}

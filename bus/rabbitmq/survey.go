@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 const (
@@ -48,7 +49,7 @@ type extent struct {
 // survey finds the stream's extent. It attaches its cursors before it
 // publishes the marker, so that each of them has something to read.
 func (s *session) survey(ctx context.Context, earlier marker) (e extent, err error) {
-	ch, err := s.ch.conn.openChannel()
+	ch, err := s.ch.Conn.OpenChannel()
 	if err != nil {
 		return e, err
 	}
@@ -79,7 +80,7 @@ func (s *session) survey(ctx context.Context, earlier marker) (e extent, err err
 	if e.oldest = offsetOf(oldest); isMarker(oldest) && !isEnd(oldest) {
 		oldest = v.find(ctx, first, func(d *amqp.Delivery) bool { return !isMarker(d) || isEnd(d) })
 	}
-	if m := fromDelivery(oldest); !isMarker(oldest) {
+	if m := s.bus.Read(oldest); !isMarker(oldest) {
 		e.begins = m.Time()
 	}
 	if e.from = e.oldest; sought != nil {
@@ -102,7 +103,7 @@ func seekTime(from time.Time) time.Time {
 
 // surveyor reads a stream at several places. After its first error it does nothing.
 type surveyor struct {
-	ch     *channel
+	ch     *transport.Channel
 	stream string
 	err    error
 }

@@ -2,61 +2,20 @@ package rabbitmq
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
-// replyAddress returns where conn's replies can be consumed. Direct reply-to is
-// answered through the default exchange, so under a prefix it makes a queue.
-func (b *Bus) replyAddress(conn *connection) (string, error) {
-	if b.settings.Prefix == "" {
-		return directReplyTo, nil
-	}
-	// The name is new each time: a lost connection may still hold the last one.
-	name := b.names.Full("nijn.reply." + rand.Text())
-	d := declarer{conn: conn}
-	defer d.close()
-	if err := d.exchange(bus.Exchange{Name: b.names.Direct(), Kind: bus.Direct}); err != nil {
-		return "", err
-	}
-	err := d.ask("queue", name, func(ch *channel) error {
-		_, err := ch.QueueDeclare(name, false, true, true, false, amqp.Table{"x-queue-type": string(bus.Classic), "x-expires": b.expiry()})
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	return name, d.bind(name, bus.Binding{Exchange: b.names.Direct(), Pattern: name})
-}
-
-// rebindReplies mends the way to the reply queue, which goes if its exchange is
-// deleted. Only the connection that owns the queue may do so.
-func (b *Bus) rebindReplies() error {
-	current := b.calls.current.Load()
-	if b.settings.Prefix == "" || current == nil {
-		return nil
-	}
-	ch := *current
-	if ch.IsClosed() || ch.conn.alarm.Load() != nil {
-		return nil
-	}
-	d := declarer{conn: ch.conn}
-	defer d.close()
-	return d.bind(ch.address, bus.Binding{Exchange: b.names.Direct(), Pattern: ch.address})
-}
-
 // declare declares the consumer's topology, unless its private queues have been dropped.
-func (c *consumer) declare(conn *connection) error {
+func (c *consumer) declare(conn *transport.Connection) error {
 	c.declaring.RLock()
 	defer c.declaring.RUnlock()
 	if c.dropped {
 		return bus.ErrClosed
 	}
-	return c.bus.declare(conn, c.full.topology)
+	return c.bus.DeclareOn(conn, c.full.topology)
 }
 
 // dropPrivate deletes the topology's private queues that have no other consumer.
@@ -66,21 +25,21 @@ func (c *consumer) dropPrivate(ctx context.Context) {
 	if len(private) == 0 {
 		return
 	}
-	_ = c.bus.await(ctx, func() error {
+	_ = c.bus.Await(ctx, func() error {
 		c.declaring.Lock()
 		defer c.declaring.Unlock()
 		if c.dropped {
 			return nil
 		}
 		c.dropped = true
-		conn, err := c.bus.receiving.now()
+		conn, err := c.bus.ReceivingNow()
 		if err != nil {
 			return err
 		}
-		d := declarer{conn: conn}
-		defer d.close()
+		d := c.bus.Declarer(conn)
+		defer d.Close()
 		for _, q := range private {
-			_ = d.ask("queue", q.Name, func(ch *channel) error {
+			_ = d.Ask("queue", q.Name, func(ch *transport.Channel) error {
 				_, err := ch.QueueDelete(q.Name, true, false, false)
 				return err
 			})

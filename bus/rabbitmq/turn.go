@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 const (
@@ -64,7 +65,7 @@ func (t *turn) saveAlone(ctx context.Context, offset int64) error {
 
 // keepSaving runs until ctx ends. Reading goes on while the broker takes no publishes.
 func (t *turn) keepSaving(ctx context.Context) {
-	s, pace := t.position.session, newPacer()
+	s, retries := t.position.session, transport.NewBackoff()
 	tick := time.NewTicker(saveEvery)
 	defer tick.Stop()
 	for {
@@ -77,7 +78,7 @@ func (t *turn) keepSaving(ctx context.Context) {
 		switch err := t.save(ctx); {
 		case errors.Is(err, bus.ErrNoRoute):
 			s.fail(err) // the next session declares what is missing
-		case err != nil && ctx.Err() == nil && pace.remind():
+		case err != nil && ctx.Err() == nil && retries.Remind():
 			s.log.Warn("cannot save the place in the stream yet", "cause", err.Error())
 		}
 	}

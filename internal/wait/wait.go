@@ -1,4 +1,4 @@
-// Package wait pauses for as long as a context allows.
+// Package wait holds the small ways in which goroutines wait for time and for each other.
 package wait
 
 import (
@@ -13,4 +13,20 @@ func For(ctx context.Context, d time.Duration) bool {
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
+}
+
+// Bounded gives ctx a timeout unless it has a deadline.
+func Bounded(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
+// Signal leaves a token in a channel of capacity 1, unless one is there.
+func Signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }

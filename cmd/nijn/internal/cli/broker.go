@@ -10,6 +10,8 @@ import (
 	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/internal/config/configfile"
 	"github.com/nijn/nijn/internal/config/settings"
+	"github.com/nijn/nijn/internal/driver/rabbit/admin"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 // Config is what a service would read from this environment.
@@ -42,6 +44,7 @@ type Broker struct {
 	Bus bus.Bus
 	// Rabbit is the driver underneath.
 	Rabbit *rabbitmq.Bus
+	Admin  *admin.Admin
 	Config Config
 }
 
@@ -55,12 +58,17 @@ func (e *Env) Open() (*Broker, error) {
 		return nil, err
 	}
 	log := slog.New(slog.NewTextHandler(e.Err, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	rabbit, err := rabbitmq.New(rabbitmq.Config{Settings: config.Bus, URLs: config.URLs(), Logger: log})
+	where := rabbitmq.Config{Settings: config.Bus, URLs: config.URLs(), Logger: log}
+	rabbit, err := rabbitmq.New(where)
 	if err != nil {
 		return nil, err
 	}
-	e.closers = append(e.closers, rabbit)
-	b := &Broker{Bus: rabbit, Rabbit: rabbit, Config: config}
+	administration, err := admin.New(transport.Config(where))
+	if err != nil {
+		return nil, err
+	}
+	e.closers = append(e.closers, rabbit, administration)
+	b := &Broker{Bus: rabbit, Rabbit: rabbit, Admin: administration, Config: config}
 	if config.Compat == settings.MinorNijn {
 		b.Bus = minornijn.Wrap(rabbit)
 	}

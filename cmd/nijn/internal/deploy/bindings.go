@@ -92,7 +92,7 @@ Take the pattern from "nijn plan --previous".`,
 			ctx, cancel := env.Patience(cmd.Context())
 			defer cancel()
 			from := bus.Binding{Exchange: exchange, Pattern: args[1]}
-			if err := broker.Rabbit.Unbind(ctx, args[0], from); err != nil {
+			if err := broker.Admin.Unbind(ctx, args[0], from); err != nil {
 				return err
 			}
 			gone := fullBinding(names, args[0], from)

@@ -11,8 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/internal/driver/rabbit/admin"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 // The states of an exchange or queue.
@@ -89,9 +90,9 @@ could not be compared. Unwanted bindings do not stop a deploy, and leave it 0.`,
 }
 
 // inspect opens a bus of its own, as the names are the description's and only the broker is the environment's.
-func inspect(ctx context.Context, env *cli.Env, config cli.Config, s service) (_ []rabbitmq.Finding, err error) {
+func inspect(ctx context.Context, env *cli.Env, config cli.Config, s service) (_ []admin.Finding, err error) {
 	config.Bus.Prefix, config.Bus.Exchange = s.Prefix, s.Exchange
-	b, err := rabbitmq.New(rabbitmq.Config{Settings: config.Bus, URLs: config.URLs(), Logger: slog.New(slog.DiscardHandler)})
+	b, err := admin.New(transport.Config{Settings: config.Bus, URLs: config.URLs(), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +107,7 @@ func inspect(ctx context.Context, env *cli.Env, config cli.Config, s service) (_
 	return b.Inspect(ctx, t)
 }
 
-func itemOf(f rabbitmq.Finding) item {
+func itemOf(f admin.Finding) item {
 	it := item{State: create, Kind: f.Kind, Name: f.Name}
 	switch c, differs := errors.AsType[*bus.ConflictError](f.Err); {
 	case differs:

@@ -100,13 +100,13 @@ func roundTrip(ctx context.Context, env *cli.Env, broker *cli.Broker) error {
 }
 
 func examine(ctx context.Context, broker *cli.Broker, queue string) (string, error) {
-	ready, consumers, err := broker.Rabbit.Count(ctx, queue)
+	ready, consumers, err := broker.Admin.Count(ctx, queue)
 	if errors.Is(err, bus.ErrNoRoute) {
 		return "", noQueue(broker, queue)
 	} else if err != nil {
 		return "", err
 	}
-	parked, _, err := broker.Rabbit.Count(ctx, queue+errorSuffix)
+	parked, _, err := broker.Admin.Count(ctx, queue+errorSuffix)
 	if err != nil && !errors.Is(err, bus.ErrNoRoute) {
 		return "", err
 	}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/internal/driver/rabbit/admin"
 )
 
 func dropCommand(env *cli.Env) *cobra.Command {
@@ -52,8 +52,8 @@ func dropCommand(env *cli.Env) *cobra.Command {
 // drop holds the messages while it asks, so it deletes none that the question did not count.
 func (l *lot) drop(ctx context.Context, f *filter, yes bool) (int, error) {
 	var entries []entry
-	var loans []rabbitmq.Loan
-	err := l.each(ctx, f, func(m *bus.Message, loan rabbitmq.Loan) error {
+	var loans []admin.Loan
+	err := l.each(ctx, f, func(m *bus.Message, loan admin.Loan) error {
 		entries, loans = append(entries, entryOf(m)), append(loans, loan)
 		return nil
 	})

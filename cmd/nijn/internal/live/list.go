@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/internal/driver/rabbit/admin"
 )
 
 // particulars are the words with a digit, such as ids, in which errors of one cause differ.
@@ -103,7 +103,7 @@ func listCommand(env *cli.Env) *cobra.Command {
 			var parked int
 			hidden, err := withLot(cmd.Context(), env, args[0], func(l *lot) error {
 				parked = l.Total
-				return l.each(cmd.Context(), &f, func(m *bus.Message, _ rabbitmq.Loan) error {
+				return l.each(cmd.Context(), &f, func(m *bus.Message, _ admin.Loan) error {
 					entries = append(entries, entryOf(m))
 					return nil
 				})
@@ -130,7 +130,7 @@ func showCommand(env *cli.Env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var found []*bus.Message
 			hidden, err := withLot(cmd.Context(), env, args[0], func(l *lot) error {
-				return l.each(cmd.Context(), &filter{ids: args[1:]}, func(m *bus.Message, _ rabbitmq.Loan) error {
+				return l.each(cmd.Context(), &filter{ids: args[1:]}, func(m *bus.Message, _ admin.Loan) error {
 					found = append(found, m)
 					return nil
 				})

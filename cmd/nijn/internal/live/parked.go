@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/internal/driver/rabbit/admin"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // lot is an error queue, open for reading.
 type lot struct {
-	*rabbitmq.Browser
+	*admin.Browser
 	env    *cli.Env
 	broker *cli.Broker
 	queue  string // the listener's
@@ -34,7 +34,7 @@ func withLot(ctx context.Context, env *cli.Env, queue string, work func(*lot) er
 	if l.broker, err = env.Connect(ctx); err != nil {
 		return false, err
 	}
-	l.Browser, err = l.broker.Rabbit.Browse(ctx, l.queue+errorSuffix)
+	l.Browser, err = l.broker.Admin.Browse(ctx, l.queue+errorSuffix)
 	if errors.Is(err, bus.ErrNoRoute) {
 		return false, fmt.Errorf("there is no queue %q; give the name in the listener's queue tag, and check NIJN_PREFIX (now %q) and the vhost",
 			l.queue+errorSuffix, l.broker.Config.Bus.Prefix)
@@ -52,9 +52,9 @@ func withLot(ctx context.Context, env *cli.Env, queue string, work func(*lot) er
 }
 
 // each visits the messages that f picks.
-func (l *lot) each(ctx context.Context, f *filter, visit func(*bus.Message, rabbitmq.Loan) error) error {
+func (l *lot) each(ctx context.Context, f *filter, visit func(*bus.Message, admin.Loan) error) error {
 	read := 0
-	return l.Each(ctx, func(m *bus.Message, loan rabbitmq.Loan) error {
+	return l.Each(ctx, func(m *bus.Message, loan admin.Loan) error {
 		read++
 		l.env.Progressf("read %d of %d", read, l.Total)
 		if !f.picks(m, parkedAt(m)) {

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -9,10 +10,15 @@ import (
 	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/proctest"
+	"github.com/nijn/nijn/internal/driver/rabbit/admin"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 func waiting(t *testing.T, b bus.Bus, queue string) int {
-	n, _, err := b.(*rabbitmq.Bus).Count(t.Context(), queue)
+	a, err := admin.New(transport.Config{Settings: b.Settings(), URLs: []string{os.Getenv("NIJN_URL")}, Logger: slog.New(slog.DiscardHandler)})
+	hosttest.Must(t, err)
+	defer a.Close()
+	n, _, err := a.Count(t.Context(), queue)
 	hosttest.Must(t, err)
 	return n
 }
@@ -40,7 +46,7 @@ func TestAnotherReaderIsReported(t *testing.T) {
 	park(t, b, "q", 3, nil)
 	other, err := b.(*rabbitmq.Bus).Browse(t.Context(), "q.error")
 	hosttest.Must(t, err)
-	hosttest.Must(t, other.Each(t.Context(), func(*bus.Message, rabbitmq.Loan) error { return nil }))
+	hosttest.Must(t, other.Each(t.Context(), func(*bus.Message, admin.Loan) error { return nil }))
 	nijn(t, "errors", "list", "q").Expect(t, 1, "another reader")
 }
 
@@ -69,7 +75,7 @@ func TestRetryFindsTheWayBackOrSaysWhyNot(t *testing.T) {
 func read(t *testing.T, b bus.Bus, queue string, visit func(*bus.Message)) {
 	r, err := b.(*rabbitmq.Bus).Browse(t.Context(), queue)
 	hosttest.Must(t, err)
-	hosttest.Must(t, r.Each(t.Context(), func(m *bus.Message, _ rabbitmq.Loan) error { visit(m); return nil }))
+	hosttest.Must(t, r.Each(t.Context(), func(m *bus.Message, _ admin.Loan) error { visit(m); return nil }))
 	hosttest.Must(t, r.Close(t.Context()))
 }
 

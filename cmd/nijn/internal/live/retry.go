@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/internal/driver/rabbit/admin"
 )
 
 const (
@@ -40,7 +40,7 @@ If this is killed midway, nothing is lost, but some messages may be both sent an
 			ctx := cmd.Context()
 			r.Hidden, err = withLot(ctx, env, args[0], func(l *lot) error {
 				r.lot, r.instance = l, regexp.MustCompile(`^`+regexp.QuoteMeta(l.queue)+`\.[a-z2-7]{12}$`)
-				if err := l.each(ctx, &f, func(m *bus.Message, loan rabbitmq.Loan) error { return r.add(ctx, m, loan) }); err != nil {
+				if err := l.each(ctx, &f, func(m *bus.Message, loan admin.Loan) error { return r.add(ctx, m, loan) }); err != nil {
 					return err
 				}
 				return r.flush(ctx)
@@ -79,10 +79,10 @@ type target struct{ queue, obstacle string }
 type returning struct {
 	entry
 	copy bus.Message
-	loan rabbitmq.Loan
+	loan admin.Loan
 }
 
-func (r *retrier) add(ctx context.Context, m *bus.Message, loan rabbitmq.Loan) error {
+func (r *retrier) add(ctx context.Context, m *bus.Message, loan admin.Loan) error {
 	// A message with no room for our headers is parked with whatever its sender wrote there.
 	failed, _ := m.Headers.Text(bus.HeaderQueue)
 	if !r.instance.MatchString(failed) {
@@ -129,14 +129,14 @@ func (r *retrier) add(ctx context.Context, m *bus.Message, loan rabbitmq.Loan) e
 // locate knows a stream by its position queue, since AMQP does not tell a queue's kind.
 func (r *retrier) locate(ctx context.Context, failed string) (target, error) {
 	to := target{failed, fmt.Sprintf("queue %q is gone, as a temporary or per-instance queue is once its service stops", failed)}
-	_, _, err := r.lot.broker.Rabbit.Count(ctx, failed+".position")
+	_, _, err := r.lot.broker.Admin.Count(ctx, failed+".position")
 	if err == nil {
 		to = target{failed + ".retry", fmt.Sprintf("stream %q has no retry queue, and in the stream each replay would meet the message twice; "+
 			"give its listener a retry tag and no ordered or partition tag", failed)}
 	} else if !errors.Is(err, bus.ErrNoRoute) {
 		return to, err
 	}
-	if _, _, err = r.lot.broker.Rabbit.Count(ctx, to.queue); errors.Is(err, bus.ErrNoRoute) {
+	if _, _, err = r.lot.broker.Admin.Count(ctx, to.queue); errors.Is(err, bus.ErrNoRoute) {
 		return to, nil
 	}
 	return target{queue: to.queue}, err

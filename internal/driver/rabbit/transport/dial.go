@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -27,7 +27,7 @@ type refusal struct{ error }
 func (r refusal) Unwrap() error { return r.error }
 
 // dial opens a connection, which the broker lists under the program's name and role.
-func (b *Bus) dial(ctx context.Context, a address, role string) (*connection, error) {
+func (b *Client) dial(ctx context.Context, a address, role string) (*Connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 
@@ -41,7 +41,7 @@ func (b *Bus) dial(ctx context.Context, a address, role string) (*connection, er
 		return nil, a.explain(err)
 	}
 	sock := newSocket(raw, stream)
-	if !b.spawn(sock.flush) {
+	if !b.Spawn(sock.flush) {
 		return nil, errors.Join(ctx.Err(), sock.Close())
 	}
 	defer context.AfterFunc(ctx, func() { _ = sock.Close() })()

@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"sync"
@@ -11,7 +11,7 @@ import (
 
 // confirmChannel is a channel in confirm mode that knows what the broker returned.
 type confirmChannel struct {
-	*channel
+	*Channel
 	returns atomic.Int64 // the sum of returned, for a look without the lock
 
 	mu       sync.Mutex
@@ -21,21 +21,21 @@ type confirmChannel struct {
 // returnKey stands in for the sequence number that a return lacks.
 type returnKey struct{ exchange, key, id string }
 
-func (b *Bus) openConfirmChannel(conn *connection) (*confirmChannel, error) {
-	ch, err := conn.openChannel()
+func (b *Client) openConfirmChannel(conn *Connection) (*confirmChannel, error) {
+	ch, err := conn.OpenChannel()
 	if err != nil {
 		return nil, err
 	}
 	if err := ch.Confirm(false); err != nil {
 		return nil, err
 	}
-	c := &confirmChannel{channel: ch, returned: map[returnKey]int{}}
+	c := &confirmChannel{Channel: ch, returned: map[returnKey]int{}}
 
 	// The broker confirms a message right after returning it. The client hands
 	// a return to both listeners before it reads on, so by taking the second
 	// copy last we have noted the return before anyone sees the confirm.
 	first, second := ch.NotifyReturn(make(chan amqp.Return)), ch.NotifyReturn(make(chan amqp.Return))
-	b.spawn(func() {
+	b.Spawn(func() {
 		for r := range first {
 			c.mu.Lock()
 			c.returned[returnKey{r.Exchange, r.RoutingKey, r.MessageId}]++

@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -42,7 +42,7 @@ func (k *knownExchanges) forget() {
 
 // checkExchange fails with [bus.ErrRefused] if the exchange is missing. A
 // message sent there would close a channel that others share.
-func (b *Bus) checkExchange(ctx context.Context, conn *connection, name string) error {
+func (b *Client) checkExchange(ctx context.Context, conn *Connection, name string) error {
 	if name == "" || conn.exchanges.has(name) {
 		return nil
 	}
@@ -57,14 +57,14 @@ func (b *Bus) checkExchange(ctx context.Context, conn *connection, name string) 
 	}
 }
 
-func (b *Bus) lookFor(conn *connection, name string) error {
-	d := declarer{conn: conn}
-	defer d.close()
-	err := d.findExchange(name)
-	if objection(err) != nil && b.keepsExchange(name) && b.restore(conn) == nil {
-		err = d.findExchange(name)
+func (b *Client) lookFor(conn *Connection, name string) error {
+	d := Declarer{conn: conn}
+	defer d.Close()
+	err := d.FindExchange(name)
+	if Objection(err) != nil && b.keepsExchange(name) && b.restore(conn) == nil {
+		err = d.FindExchange(name)
 	}
-	switch o := objection(err); {
+	switch o := Objection(err); {
 	case err == nil || o != nil && o.Code == amqp.AccessRefused:
 		// Some brokers let a user publish to an exchange, but not ask about it.
 		conn.exchanges.add(name)
@@ -76,16 +76,16 @@ func (b *Bus) lookFor(conn *connection, name string) error {
 }
 
 // keepsExchange reports whether restore would declare the exchange.
-func (b *Bus) keepsExchange(name string) bool {
+func (b *Client) keepsExchange(name string) bool {
 	_, declared := exchangesOf(b.duties())[name]
-	return declared || slices.ContainsFunc(b.ownExchanges(), func(e bus.Exchange) bool { return e.Name == name })
+	return declared || slices.ContainsFunc(b.OwnExchanges(), func(e bus.Exchange) bool { return e.Name == name })
 }
 
 // clearToSend waits until a message for the exchange may be written. It is no
 // error if the connection is lost meanwhile: writing then fails, and the sender starts over.
-func (b *Bus) clearToSend(ctx context.Context, conn *connection, exchange string) error {
+func (b *Client) clearToSend(ctx context.Context, conn *Connection, exchange string) error {
 	err := b.checkExchange(ctx, conn, exchange)
-	if err == nil || conn.gone() {
+	if err == nil || conn.Gone() {
 		err = conn.admit(ctx)
 	}
 	if err != nil {

@@ -1,4 +1,4 @@
-package rabbitmq
+package admin
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
 // Finding is what the broker says of one exchange or queue.
@@ -24,28 +25,28 @@ type Finding struct {
 // Inspect compares t, and the exchanges that the settings call for, with the
 // broker. It declares only what it has just seen to exist, since that is the
 // one way to compare arguments, and it binds nothing.
-func (b *Bus) Inspect(ctx context.Context, t bus.Topology) ([]Finding, error) {
-	full, err := b.names.Topology(t)
+func (a *Admin) Inspect(ctx context.Context, t bus.Topology) ([]Finding, error) {
+	full, err := a.client.Names.Topology(t)
 	if err != nil {
 		return nil, err
 	}
-	exchanges := b.ownExchanges()
+	exchanges := a.client.OwnExchanges()
 	for _, e := range full.Exchanges {
 		if !slices.Contains(exchanges, e) {
 			exchanges = append(exchanges, e)
 		}
 	}
 	var findings []Finding
-	err = b.withoutDeclaring(ctx, func(d *declarer) error {
+	err = a.withoutDeclaring(ctx, func(d *transport.Declarer) error {
 		for _, e := range exchanges {
-			f, err := examine("exchange", e.Name, d.findExchange(e.Name), func() error { return d.makeExchange(e) })
+			f, err := examine("exchange", e.Name, d.FindExchange(e.Name), func() error { return d.MakeExchange(e) })
 			if err != nil {
 				return err
 			}
 			findings = append(findings, f)
 		}
 		for _, q := range full.Queues {
-			f, err := d.examineQueue(q)
+			f, err := examineQueue(d, q)
 			if err != nil {
 				return err
 			}
@@ -59,11 +60,11 @@ func (b *Bus) Inspect(ctx context.Context, t bus.Topology) ([]Finding, error) {
 	return findings, nil
 }
 
-func (d *declarer) examineQueue(q bus.Queue) (Finding, error) {
-	found := d.findQueue(q.Name)
+func examineQueue(d *transport.Declarer, q bus.Queue) (Finding, error) {
+	found := d.FindQueue(q.Name)
 	switch {
 	case !q.Existing:
-		return examine("queue", q.Name, found, func() error { return d.queue(q) })
+		return examine("queue", q.Name, found, func() error { return d.MakeQueue(q) })
 	case isMissing(found):
 		return Finding{Kind: "queue", Name: q.Name, Err: found}, nil
 	}
@@ -78,24 +79,24 @@ func examine(kind, name string, found error, compare func() error) (Finding, err
 	} else if !isMissing(found) {
 		f.Err = found
 	}
-	if f.Err != nil && objection(f.Err) == nil && !errors.As(f.Err, new(*bus.ConflictError)) {
+	if f.Err != nil && transport.Objection(f.Err) == nil && !errors.As(f.Err, new(*bus.ConflictError)) {
 		return f, f.Err
 	}
 	return f, nil
 }
 
 func isMissing(err error) bool {
-	o := objection(err)
+	o := transport.Objection(err)
 	return errors.Is(err, bus.ErrNoRoute) || o != nil && o.Code == amqp.NotFound
 }
 
 // Unbind removes a binding, and fails with [bus.ErrNoRoute] if its queue or
 // exchange is missing. The broker does not say whether there was such a binding.
-func (b *Bus) Unbind(ctx context.Context, queue string, from bus.Binding) error {
+func (a *Admin) Unbind(ctx context.Context, queue string, from bus.Binding) error {
 	if queue == "" || from.Exchange == "" {
 		return fmt.Errorf("%w: a binding has a queue and an exchange; name both", bus.ErrRefused)
 	}
-	full, err := b.names.Topology(bus.Topology{
+	full, err := a.client.Names.Topology(bus.Topology{
 		Exchanges: []bus.Exchange{{Name: from.Exchange}},
 		Queues:    []bus.Queue{{Name: queue, Bindings: []bus.Binding{from}}},
 	})
@@ -103,20 +104,22 @@ func (b *Bus) Unbind(ctx context.Context, queue string, from bus.Binding) error 
 		return err
 	}
 	queue, from = full.Queues[0].Name, full.Queues[0].Bindings[0]
-	return b.withoutDeclaring(ctx, func(d *declarer) error {
+	return a.withoutDeclaring(ctx, func(d *transport.Declarer) error {
 		// The broker says yes for misspelt names too. A refusal to look is left to the unbinding.
-		if isMissing(d.findQueue(queue)) {
+		if isMissing(d.FindQueue(queue)) {
 			return absence{"queue", queue}
 		}
-		if isMissing(d.findExchange(from.Exchange)) {
+		if isMissing(d.FindExchange(from.Exchange)) {
 			return absence{"exchange", from.Exchange}
 		}
-		ch, err := d.conn.openChannel()
-		if err == nil {
-			defer ch.Close()
+		var err error
+		if asking := d.Ask("queue", queue, func(ch *transport.Channel) error {
 			err = ch.QueueUnbind(queue, from.Pattern, from.Exchange, nil)
+			return nil // it is explained below
+		}); asking != nil {
+			return asking
 		}
-		if objection(err) != nil {
+		if transport.Objection(err) != nil {
 			return fmt.Errorf("unbind queue %q: %w: %w", queue, bus.ErrRefused, err)
 		}
 		return err
@@ -131,14 +134,14 @@ func (a absence) Error() string {
 
 func (absence) Unwrap() error { return bus.ErrNoRoute }
 
-func (b *Bus) withoutDeclaring(ctx context.Context, f func(*declarer) error) error {
-	conn, err := b.inspecting.get(ctx)
+func (a *Admin) withoutDeclaring(ctx context.Context, f func(*transport.Declarer) error) error {
+	conn, err := a.client.Inspecting(ctx)
 	if err != nil {
 		return err
 	}
-	return b.await(ctx, func() error {
-		d := declarer{conn: conn, direct: b.names.Direct(), expiry: b.expiry()}
-		defer d.close()
-		return f(&d)
+	return a.client.Await(ctx, func() error {
+		d := a.client.Declarer(conn)
+		defer d.Close()
+		return f(d)
 	})
 }

@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -33,7 +33,7 @@ const (
 )
 
 // newShipment takes messages with logical names, and leaves them as they are.
-func (b *Bus) newShipment(msgs []bus.Message) shipment {
+func (b *Client) newShipment(msgs []bus.Message) shipment {
 	if b.settings.Prefix != "" {
 		msgs = slices.Clone(msgs)
 		for i := range msgs {
@@ -44,10 +44,10 @@ func (b *Bus) newShipment(msgs []bus.Message) shipment {
 }
 
 // address gives m the exchange and key that it has on the wire.
-func (b *Bus) address(m *bus.Message) {
-	b.names.Qualify(m)
+func (b *Client) address(m *bus.Message) {
+	b.Names.Qualify(m)
 	if m.Exchange == "" {
-		m.Exchange = b.names.Direct()
+		m.Exchange = b.Names.Direct()
 	}
 }
 
@@ -59,7 +59,7 @@ func (s shipment) collect(ctx context.Context, ch *confirmChannel, i int) error 
 	}
 	if !p.confirm.Acked() {
 		if _, err := p.confirm.WaitContext(ctx); err != nil {
-			if alarm := ch.conn.alarm.Load(); alarm != nil {
+			if alarm := ch.Conn.alarm.Load(); alarm != nil {
 				return fmt.Errorf("%w: %w", alarm, err)
 			}
 			return fmt.Errorf("no confirm from the broker: %w", err)
@@ -73,7 +73,7 @@ func (s shipment) collect(ctx context.Context, ch *confirmChannel, i int) error 
 	case acked:
 		p.fate = stored
 	case ch.IsClosed(): // a closing channel nacks all that it has under way
-		return ch.reason()
+		return ch.Reason()
 	default:
 		p.fate = nacked
 	}
@@ -93,7 +93,7 @@ func (s shipment) result(cause error) error {
 	switch {
 	case errors.Is(cause, bus.ErrRefused):
 		return cause
-	case objection(cause) != nil:
+	case Objection(cause) != nil:
 		return fmt.Errorf("%w: %w", bus.ErrRefused, cause)
 	case cause != nil && count[notSent] == len(s.parcels):
 		return unsent(cause)

@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -8,16 +8,16 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// lane is a channel that all senders of one kind share. It is opened when
+// sharedChannel is a channel that all senders of one kind share. It is opened when
 // first needed, and again after it has closed.
-type lane[C interface{ IsClosed() bool }] struct {
+type sharedChannel[C interface{ IsClosed() bool }] struct {
 	link    *link
-	open    func(*connection) (C, error)
+	open    func(*Connection) (C, error)
 	current atomic.Pointer[C]
 	opening singleflight.Group
 }
 
-func (l *lane[C]) get(ctx context.Context) (C, error) {
+func (l *sharedChannel[C]) get(ctx context.Context) (C, error) {
 	var none C
 	for {
 		if c := l.current.Load(); c != nil && !(*c).IsClosed() {
@@ -38,14 +38,14 @@ func (l *lane[C]) get(ctx context.Context) (C, error) {
 	}
 }
 
-func (l *lane[C]) reopen(conn *connection) error {
+func (l *sharedChannel[C]) reopen(conn *Connection) error {
 	if c := l.current.Load(); c != nil && !(*c).IsClosed() {
 		return nil
 	}
 	c, err := l.open(conn)
 	if err == nil {
 		l.current.Store(&c)
-	} else if conn.gone() {
+	} else if conn.Gone() {
 		return nil // the waiters go on to the next connection
 	}
 	return err

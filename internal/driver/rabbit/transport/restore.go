@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -23,14 +23,14 @@ const (
 )
 
 // declareExchange runs first on every new connection.
-func (b *Bus) declareExchange(conn *connection) error {
-	ctx, cancel := context.WithTimeout(b.life, restoreTimeout)
+func (b *Client) declareExchange(conn *Connection) error {
+	ctx, cancel := context.WithTimeout(b.Life, restoreTimeout)
 	defer cancel()
 
 	var err error
-	for _, e := range b.ownExchanges() {
+	for _, e := range b.OwnExchanges() {
 		if err == nil || errors.Is(err, bus.ErrRefused) {
-			err = b.await(ctx, func() error { return b.declare(conn, bus.Topology{Exchanges: []bus.Exchange{e}}) })
+			err = b.Await(ctx, func() error { return b.DeclareOn(conn, bus.Topology{Exchanges: []bus.Exchange{e}}) })
 		}
 	}
 	switch {
@@ -38,29 +38,29 @@ func (b *Bus) declareExchange(conn *connection) error {
 		return refusal{err}
 	case errors.Is(err, bus.ErrRefused):
 		// A user who may only send commands has no use for the exchange.
-		b.log.Debug("cannot declare the exchange", "cause", err.Error())
+		b.Log.Debug("cannot declare the exchange", "cause", err.Error())
 		return nil
 	}
 	return err
 }
 
-// ownExchanges are those that the settings call for.
-func (b *Bus) ownExchanges() []bus.Exchange {
+// OwnExchanges are those that the settings call for.
+func (b *Client) OwnExchanges() []bus.Exchange {
 	own := []bus.Exchange{b.settings.Exchange}
-	own[0].Name = b.names.Full(own[0].Name)
-	if direct := b.names.Direct(); direct != "" {
+	own[0].Name = b.Names.Full(own[0].Name)
+	if direct := b.Names.Direct(); direct != "" {
 		own = append(own, bus.Exchange{Name: direct, Kind: bus.Direct})
 	}
 	return own
 }
 
 // remember keeps what is lasting in t for restore.
-func (b *Bus) remember(t bus.Topology) {
+func (b *Client) remember(t bus.Topology) {
 	t.Queues = slices.DeleteFunc(slices.Clone(t.Queues), func(q bus.Queue) bool { return q.Temporary })
 	b.mu.Lock()
 	b.declared[topologyKey(t)] = t
 	b.mu.Unlock()
-	b.tending.Do(func() { b.spawn(b.tend) })
+	b.tending.Do(func() { b.Spawn(b.tend) })
 	_, _ = b.sending.now() // starts the connection that restores after an outage
 }
 
@@ -69,17 +69,17 @@ func topologyKey(t bus.Topology) string { return fmt.Sprintf("%#v", t) }
 // duty is a topology that the bus keeps declared.
 type duty struct {
 	topology bus.Topology
-	declare  func(*connection) error
+	declare  func(*Connection) error
 }
 
-func (b *Bus) duties() []duty {
+func (b *Client) duties() []duty {
 	b.mu.Lock()
 	declared := maps.Clone(b.declared)
 	b.mu.Unlock()
 	var all []duty
-	for _, c := range b.liveConsumers() {
-		all = append(all, duty{c.full.topology, c.declare})
-		delete(declared, topologyKey(c.full.topology))
+	for _, u := range b.currentUsers() {
+		all = append(all, duty{u.Topology, u.Declare})
+		delete(declared, topologyKey(u.Topology))
 	}
 	for _, t := range declared {
 		all = append(all, b.dutyFor(t))
@@ -87,8 +87,8 @@ func (b *Bus) duties() []duty {
 	return all
 }
 
-func (b *Bus) dutyFor(t bus.Topology) duty {
-	return duty{t, func(conn *connection) error { return b.declare(conn, t) }}
+func (b *Client) dutyFor(t bus.Topology) duty {
+	return duty{t, func(conn *Connection) error { return b.DeclareOn(conn, t) }}
 }
 
 // exchangesOf returns each exchange of the duties once.
@@ -105,7 +105,7 @@ func exchangesOf(duties []duty) map[string]bus.Exchange {
 // restore declares the exchange, what Declare was given and what this bus's
 // consumers need. It runs before anything is published on a new connection: on
 // an emptied broker, an event that came before its binding would be confirmed and lost.
-func (b *Bus) restore(conn *connection) error {
+func (b *Client) restore(conn *Connection) error {
 	if err := b.declareExchange(conn); err != nil {
 		return err
 	}
@@ -113,27 +113,27 @@ func (b *Bus) restore(conn *connection) error {
 	duties := b.duties()
 	var exchanges []duty
 	for _, e := range exchangesOf(duties) {
-		if !slices.Contains(b.ownExchanges(), e) {
+		if !slices.Contains(b.OwnExchanges(), e) {
 			exchanges = append(exchanges, b.dutyFor(bus.Topology{Exchanges: []bus.Exchange{e}}))
 		}
 	}
 	b.fulfil(conn, exchanges)
-	b.fulfil(conn, append(duties, duty{declare: func(*connection) error { return b.rebindReplies() }}))
+	b.fulfil(conn, append(duties, duty{declare: func(*Connection) error { return b.rebindReplies() }}))
 	return nil
 }
 
 // fulfil works side by side: one queue's fault must not stop all publishing,
 // nor delay the other queues' bindings.
-func (b *Bus) fulfil(conn *connection, duties []duty) {
+func (b *Client) fulfil(conn *Connection, duties []duty) {
 	var declaring errgroup.Group
 	declaring.SetLimit(restoreChannels)
 	for _, d := range duties {
 		declaring.Go(func() error {
-			ctx, cancel := context.WithTimeout(b.life, restorePatience(d.topology))
+			ctx, cancel := context.WithTimeout(b.Life, restorePatience(d.topology))
 			defer cancel()
-			err := b.await(ctx, func() error { return d.declare(conn) })
-			if err != nil && b.life.Err() == nil && !errors.Is(err, bus.ErrClosed) {
-				b.log.Warn("something is not declared again yet", "queue", firstQueue(d.topology), "cause", err.Error())
+			err := b.Await(ctx, func() error { return d.declare(conn) })
+			if err != nil && b.Life.Err() == nil && !errors.Is(err, bus.ErrClosed) {
+				b.Log.Warn("something is not declared again yet", "queue", firstQueue(d.topology), "cause", err.Error())
 			}
 			return nil
 		})
@@ -160,11 +160,11 @@ func restorePatience(t bus.Topology) time.Duration {
 
 // tend restores now and then, because the broker tells nobody when an
 // exchange, a binding or a delay queue is deleted.
-func (b *Bus) tend() {
-	for wait.For(b.life, tendEvery) {
+func (b *Client) tend() {
+	for wait.For(b.Life, tendEvery) {
 		if conn, err := b.receiving.now(); err == nil {
-			if err := b.restore(conn); err != nil && b.life.Err() == nil {
-				b.log.Warn("cannot declare the exchange again", "cause", err.Error())
+			if err := b.restore(conn); err != nil && b.Life.Err() == nil {
+				b.Log.Warn("cannot declare the exchange again", "cause", err.Error())
 			}
 		}
 	}

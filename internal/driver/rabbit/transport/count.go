@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // countTimeout is how long the broker waits for a busy quorum queue's counts.
@@ -16,25 +17,16 @@ const countTimeout = 250 * time.Millisecond
 
 // Count returns how many messages wait in a queue, and how many consumers it
 // has. A missing queue is [bus.ErrNoRoute].
-func (b *Bus) Count(ctx context.Context, queue string) (ready, consumers int, err error) {
-	conn, err := b.receiving.get(ctx)
-	if err != nil {
-		return 0, 0, err
-	}
-	state, err := b.inspect(ctx, conn, queue)
-	return state.Messages, state.Consumers, err
-}
-
-func (b *Bus) inspect(ctx context.Context, conn *connection, queue string) (amqp.Queue, error) {
-	full := b.names.Full(queue)
+func (b *Client) Count(ctx context.Context, conn *Connection, queue string) (amqp.Queue, error) {
+	full := b.Names.Full(queue)
 	if len(full) > bus.MaxName {
 		return amqp.Queue{}, fmt.Errorf("%w: no queue's name has more than %d bytes", bus.ErrNoRoute, bus.MaxName)
 	}
-	ctx, cancel := bounded(ctx, b.settings.PublishTimeout)
+	ctx, cancel := wait.Bounded(ctx, b.settings.PublishTimeout)
 	defer cancel()
 	var state amqp.Queue
-	err := b.await(ctx, func() error {
-		ch, err := conn.openChannel()
+	err := b.Await(ctx, func() error {
+		ch, err := conn.OpenChannel()
 		if err != nil {
 			return err
 		}
@@ -56,7 +48,7 @@ func (b *Bus) inspect(ctx context.Context, conn *connection, queue string) (amqp
 		}
 		return ctx.Err()
 	})
-	if o := objection(err); o != nil && o.Code == amqp.NotFound {
+	if o := Objection(err); o != nil && o.Code == amqp.NotFound {
 		return amqp.Queue{}, fmt.Errorf("%w: queue %q does not exist", bus.ErrNoRoute, full)
 	} else if err != nil {
 		return amqp.Queue{}, fmt.Errorf("look at queue %q: %w", full, err)

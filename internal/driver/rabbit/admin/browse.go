@@ -1,4 +1,4 @@
-package rabbitmq
+package admin
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 	"github.com/nijn/nijn/internal/wait"
 )
 
@@ -33,11 +34,11 @@ type Browser struct {
 	// Shared says that another reader was there, and may hold messages that this one never sees.
 	Shared bool
 
-	bus      *Bus
+	client   *transport.Client
 	queue    string
-	conn     *connection
+	conn     *transport.Connection
 	others   int // consumers that were there first
-	channels []*channel
+	channels []*transport.Channel
 	held     int // on the last channel
 	read     int
 	page     int
@@ -46,18 +47,18 @@ type Browser struct {
 
 // Loan is a [Browser]'s claim on one message.
 type Loan struct {
-	ch  *channel
+	ch  *transport.Channel
 	tag uint64
 }
 
 // Browse starts to read a quorum or classic queue. A missing one is [bus.ErrNoRoute].
 // Each loan counts towards the queue's delivery limit; nijn's queues have none.
-func (b *Bus) Browse(ctx context.Context, queue string) (*Browser, error) {
-	conn, err := b.receiving.get(ctx)
+func (a *Admin) Browse(ctx context.Context, queue string) (*Browser, error) {
+	conn, err := a.client.Receiving(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r := &Browser{bus: b, queue: queue, conn: conn, page: firstPage}
+	r := &Browser{client: a.client, queue: queue, conn: conn, page: firstPage}
 	// The broker takes a moment to notice that a killed reader has gone.
 	state, err := r.awaitConsumers(ctx, 0, browseIdle)
 	r.Total, r.others, r.Shared = state.Messages, state.Consumers, state.Consumers > 0
@@ -76,8 +77,7 @@ func (r *Browser) Each(ctx context.Context, visit func(*bus.Message, Loan) error
 		r.read, r.held = r.read+len(page), r.held+len(page)
 		largest := 1
 		for i := range page {
-			m := fromDelivery(&page[i])
-			r.bus.names.Localize(&m)
+			m := r.client.Read(&page[i])
 			largest = max(largest, len(m.Body))
 			if err := visit(&m, Loan{r.channels[len(r.channels)-1], page[i].DeliveryTag}); err != nil {
 				return err
@@ -94,7 +94,7 @@ func (r *Browser) Each(ctx context.Context, visit func(*bus.Message, Loan) error
 
 // fetch cancels its consumer before anything is removed, since each ack would let another message in.
 func (r *Browser) fetch(ctx context.Context, want int) ([]amqp.Delivery, error) {
-	var ch *channel
+	var ch *transport.Channel
 	var deliveries <-chan amqp.Delivery
 	tag := rand.Text()
 	// For each ack the broker walks the channel's unacknowledged messages, so those are kept few.
@@ -103,12 +103,12 @@ func (r *Browser) fetch(ctx context.Context, want int) ([]amqp.Delivery, error) 
 	}
 	err := r.ask(ctx, func() (err error) {
 		if ch == nil {
-			if ch, err = r.conn.openChannel(); err != nil {
+			if ch, err = r.conn.OpenChannel(); err != nil {
 				return err
 			}
 		}
 		if err = ch.Qos(want, 0, false); err == nil {
-			deliveries, err = ch.Consume(r.bus.names.Full(r.queue), tag, false, false, false, false, nil)
+			deliveries, err = ch.Consume(r.client.Names.Full(r.queue), tag, false, false, false, false, nil)
 		}
 		return err
 	})
@@ -128,7 +128,7 @@ func (r *Browser) fetch(ctx context.Context, want int) ([]amqp.Delivery, error) 
 			}
 			page, drained = append(page, d), false
 		case <-time.After(browseIdle):
-			state, err := r.bus.inspect(ctx, r.conn, r.queue)
+			state, err := r.client.Count(ctx, r.conn, r.queue)
 			if err != nil {
 				return nil, err
 			}
@@ -182,14 +182,14 @@ func (r *Browser) Close(ctx context.Context) error {
 }
 
 func (r *Browser) ask(ctx context.Context, f func() error) error {
-	ctx, cancel := bounded(ctx, r.bus.settings.PublishTimeout)
+	ctx, cancel := wait.Bounded(ctx, r.client.Settings().PublishTimeout)
 	defer cancel()
-	return r.bus.await(ctx, f)
+	return r.client.Await(ctx, f)
 }
 
 func (r *Browser) awaitConsumers(ctx context.Context, atMost int, patience time.Duration) (amqp.Queue, error) {
 	for end := time.Now().Add(patience); ; {
-		state, err := r.bus.inspect(ctx, r.conn, r.queue)
+		state, err := r.client.Count(ctx, r.conn, r.queue)
 		if err != nil || state.Consumers <= atMost || time.Now().After(end) || !wait.For(ctx, browsePoll) {
 			return state, err
 		}

@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -13,15 +13,14 @@ import (
 	"github.com/nijn/nijn/bus"
 )
 
-// Declare implements [bus.Bus]. All but temporary queues are declared again
-// whenever the broker may have lost them.
-func (b *Bus) Declare(ctx context.Context, t bus.Topology) error {
-	full, err := b.names.Topology(t)
+// Declare implements [bus.Bus].
+func (b *Client) Declare(ctx context.Context, t bus.Topology) error {
+	full, err := b.Names.Topology(t)
 	if err != nil {
 		return err
 	}
-	err = b.insist(ctx, func(conn *connection) error {
-		return b.await(ctx, func() error { return b.declare(conn, full) })
+	err = b.Insist(ctx, func(conn *Connection) error {
+		return b.Await(ctx, func() error { return b.DeclareOn(conn, full) })
 	})
 	if err == nil {
 		b.remember(full)
@@ -29,27 +28,27 @@ func (b *Bus) Declare(ctx context.Context, t bus.Topology) error {
 	return err
 }
 
-// insist runs f on the consuming connection, and again if that is lost meanwhile.
-func (b *Bus) insist(ctx context.Context, f func(*connection) error) error {
-	for pace := newPacer(); ; {
+// Insist runs f on the consuming connection, and again if that is lost meanwhile.
+func (b *Client) Insist(ctx context.Context, f func(*Connection) error) error {
+	for retries := NewBackoff(); ; {
 		conn, err := b.receiving.get(ctx)
 		if err != nil {
 			return unsent(err)
 		}
-		if err = f(conn); err == nil || !conn.gone() {
+		if err = f(conn); err == nil || !conn.Gone() {
 			return err
 		}
-		if !pace.wait(ctx) {
+		if !retries.Wait(ctx) {
 			return unsent(fmt.Errorf("%w; gave up waiting: %w", err, ctx.Err()))
 		}
 	}
 }
 
-// declare works on channels of its own, since the broker closes one at each objection.
+// DeclareOn works on channels of its own, since the broker closes one at each objection.
 // The names in t are full ones.
-func (b *Bus) declare(conn *connection, t bus.Topology) error {
-	d := declarer{conn: conn, direct: b.names.Direct(), expiry: b.expiry()}
-	defer d.close()
+func (b *Client) DeclareOn(conn *Connection, t bus.Topology) error {
+	d := b.Declarer(conn)
+	defer d.Close()
 	if d.direct != "" && len(t.Queues) > 0 {
 		if err := d.exchange(bus.Exchange{Name: d.direct, Kind: bus.Direct}); err != nil {
 			return err
@@ -62,12 +61,12 @@ func (b *Bus) declare(conn *connection, t bus.Topology) error {
 	}
 	for _, q := range t.Queues {
 		if q.Existing {
-			if err := d.findQueue(q.Name); err != nil {
+			if err := d.FindQueue(q.Name); err != nil {
 				return err
 			}
 			continue
 		}
-		if err := d.queue(q); err != nil {
+		if err := d.MakeQueue(q); err != nil {
 			return err
 		}
 		// At once, since a dead letter with no route stalls its delay queue for minutes.
@@ -91,33 +90,41 @@ func (b *Bus) declare(conn *connection, t bus.Topology) error {
 	return nil
 }
 
-type declarer struct {
-	conn   *connection
-	ch     *channel
+// Declarer asks about exchanges and queues, by their full names. It opens a new
+// channel whenever the broker closes one.
+type Declarer struct {
+	conn   *Connection
+	ch     *Channel
 	direct string // the exchange that reaches a queue by its name
 	expiry int64  // of temporary queues
 }
 
-// expiry is the x-expires argument of temporary queues.
-func (b *Bus) expiry() int64 { return max(b.settings.TemporaryExpiry.Milliseconds(), 1) }
+// Declarer returns one that works on conn. The caller closes it.
+func (b *Client) Declarer(conn *Connection) *Declarer {
+	return &Declarer{conn: conn, direct: b.Names.Direct(), expiry: b.expiry()}
+}
 
-func (d *declarer) bind(queue string, to bus.Binding) error {
-	return d.ask("queue", queue, func(ch *channel) error {
+// expiry is the x-expires argument of temporary queues.
+func (b *Client) expiry() int64 { return max(b.settings.TemporaryExpiry.Milliseconds(), 1) }
+
+func (d *Declarer) bind(queue string, to bus.Binding) error {
+	return d.Ask("queue", queue, func(ch *Channel) error {
 		return ch.QueueBind(queue, to.Pattern, to.Exchange, false, nil)
 	})
 }
 
-func (d *declarer) close() {
+// Close closes its channel.
+func (d *Declarer) Close() {
 	if d.ch != nil {
 		_ = d.ch.Close() // everything on it has been answered
 	}
 }
 
-func (d *declarer) exchange(e bus.Exchange) error {
-	err := d.makeExchange(e)
+func (d *Declarer) exchange(e bus.Exchange) error {
+	err := d.MakeExchange(e)
 	// A user may be allowed to use an exchange that only others may configure.
-	if o := objection(err); o != nil && o.Code == amqp.AccessRefused {
-		if d.findExchange(e.Name) == nil {
+	if o := Objection(err); o != nil && o.Code == amqp.AccessRefused {
+		if d.FindExchange(e.Name) == nil {
 			err = nil
 		}
 	}
@@ -127,24 +134,27 @@ func (d *declarer) exchange(e bus.Exchange) error {
 	return err
 }
 
-func (d *declarer) makeExchange(e bus.Exchange) error {
-	return d.ask("exchange", e.Name, func(ch *channel) error {
+// MakeExchange declares e.
+func (d *Declarer) MakeExchange(e bus.Exchange) error {
+	return d.Ask("exchange", e.Name, func(ch *Channel) error {
 		return ch.ExchangeDeclare(e.Name, string(e.Kind), !e.Transient, false, false, false, nil)
 	})
 }
 
-func (d *declarer) findExchange(name string) error {
-	return d.ask("exchange", name, func(ch *channel) error {
+// FindExchange fails unless the exchange exists.
+func (d *Declarer) FindExchange(name string) error {
+	return d.Ask("exchange", name, func(ch *Channel) error {
 		return ch.ExchangeDeclarePassive(name, "", true, false, false, false, nil)
 	})
 }
 
-func (d *declarer) findQueue(name string) error {
-	err := d.ask("queue", name, func(ch *channel) error {
+// FindQueue fails with [bus.ErrNoRoute] if the queue is missing.
+func (d *Declarer) FindQueue(name string) error {
+	err := d.Ask("queue", name, func(ch *Channel) error {
 		_, err := ch.QueueDeclarePassive(name, true, false, false, false, nil)
 		return err
 	})
-	if o := objection(err); o != nil && o.Code == amqp.NotFound {
+	if o := Objection(err); o != nil && o.Code == amqp.NotFound {
 		return fmt.Errorf("%w: there is no queue %q; start the service that declares it first", bus.ErrNoRoute, name)
 	}
 	return err
@@ -159,18 +169,19 @@ const (
 	noLimitOn3    = math.MaxInt32
 )
 
-func (d *declarer) queue(q bus.Queue) error {
+// MakeQueue declares q, without its bindings.
+func (d *Declarer) MakeQueue(q bus.Queue) error {
 	args := d.arguments(q)
-	declare := func(ch *channel) error {
+	declare := func(ch *Channel) error {
 		_, err := ch.QueueDeclare(q.Name, !q.AutoDelete, q.AutoDelete, false, false, args)
 		return err
 	}
 	if q.Kind != bus.Quorum {
-		return d.ask("queue", q.Name, declare)
+		return d.Ask("queue", q.Name, declare)
 	}
 	if !d.conn.version3() {
 		args[deliveryLimit] = int64(noLimit)
-		err := d.ask("queue", q.Name, declare)
+		err := d.Ask("queue", q.Name, declare)
 		var conflict *bus.ConflictError
 		if !errors.As(err, &conflict) || conflict.Argument != deliveryLimit {
 			return err
@@ -180,7 +191,7 @@ func (d *declarer) queue(q bus.Queue) error {
 		}
 	}
 	args[deliveryLimit] = int64(noLimitOn3)
-	err := d.ask("queue", q.Name, declare)
+	err := d.Ask("queue", q.Name, declare)
 	if conflict := (*bus.ConflictError)(nil); errors.As(err, &conflict) && conflict.Argument == deliveryLimit {
 		return d.conflictOfKind(q, conflict)
 	}
@@ -189,8 +200,8 @@ func (d *declarer) queue(q bus.Queue) error {
 
 // conflictOfKind looks behind a conflict over the delivery limit. The broker
 // names only the first difference, and the queue's type is the more telling one.
-func (d *declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
-	err := d.ask("queue", q.Name, func(ch *channel) error {
+func (d *Declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
+	err := d.Ask("queue", q.Name, func(ch *Channel) error {
 		_, err := ch.QueueDeclare(q.Name, true, false, false, false, d.arguments(q))
 		return err
 	})
@@ -200,7 +211,7 @@ func (d *declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
 	return first
 }
 
-func (d *declarer) arguments(q bus.Queue) amqp.Table {
+func (d *Declarer) arguments(q bus.Queue) amqp.Table {
 	args := amqp.Table{"x-queue-type": string(q.Kind)}
 	if q.Kind == bus.Stream {
 		addRetention(args, q.Retention)
@@ -226,16 +237,17 @@ func (d *declarer) arguments(q bus.Queue) amqp.Table {
 	return args
 }
 
-func (d *declarer) ask(kind, name string, request func(*channel) error) (err error) {
+// Ask makes one request about an exchange or queue, and explains the broker's objection.
+func (d *Declarer) Ask(kind, name string, request func(*Channel) error) (err error) {
 	if d.ch == nil || d.ch.IsClosed() {
-		if d.ch, err = d.conn.openChannel(); err != nil {
+		if d.ch, err = d.conn.OpenChannel(); err != nil {
 			return fmt.Errorf("declare %s %q: %w", kind, name, err)
 		}
 	}
 	if err = request(d.ch); err == nil {
 		return nil
 	}
-	o := objection(err)
+	o := Objection(err)
 	if o == nil {
 		return fmt.Errorf("declare %s %q: %w", kind, name, err)
 	}

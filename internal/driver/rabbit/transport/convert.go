@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"maps"
@@ -20,6 +20,13 @@ func toPublishing(m *bus.Message) amqp.Publishing {
 		AppId: m.AppID, UserId: m.UserID, Priority: m.Priority,
 		Headers: toTable(m.Headers), Body: m.Body,
 	}
+}
+
+// Read returns the message in d, with logical names.
+func (b *Client) Read(d *amqp.Delivery) bus.Message {
+	m := fromDelivery(d)
+	b.Names.Localize(&m)
+	return m
 }
 
 func fromDelivery(d *amqp.Delivery) bus.Message {

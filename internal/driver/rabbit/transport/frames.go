@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"encoding/binary"

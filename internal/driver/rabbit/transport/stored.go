@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -17,27 +17,27 @@ type storedChannel struct {
 	replies *callChannel
 }
 
-func (b *Bus) openStoredChannel(conn *connection) (*storedChannel, error) {
+func (b *Client) openStoredChannel(conn *Connection) (*storedChannel, error) {
 	ch, err := b.openConfirmChannel(conn)
 	if err != nil {
 		return nil, err
 	}
 	s := &storedChannel{confirmChannel: ch}
 	if b.settings.Prefix == "" {
-		s.replies, err = b.listenForReplies(ch.channel, directReplyTo)
+		s.replies, err = b.listenForReplies(ch.Channel, directReplyTo)
 	}
 	return s, err
 }
 
 // callStored sends request until the broker has answered for it, then waits for the reply.
-func (b *Bus) callStored(ctx context.Context, request bus.Message) (bus.Message, error) {
+func (b *Client) callStored(ctx context.Context, request bus.Message) (bus.Message, error) {
 	s := b.newShipment([]bus.Message{request})
 	reply, err := b.callOn(ctx, &b.storedCalls, s)
-	if s.parcels[0].fate == inDoubt && objection(err) != nil {
+	if s.parcels[0].fate == inDoubt && Objection(err) != nil {
 		// Someone's request closed the shared channel. Alone, we learn if it was ours.
-		alone := &lane[*storedChannel]{link: b.sending, open: b.openStoredChannel}
+		alone := &sharedChannel[*storedChannel]{link: b.sending, open: b.openStoredChannel}
 		reply, err = b.callOn(ctx, alone, s)
-		b.spawn(func() {
+		b.Spawn(func() {
 			_, _, _ = alone.opening.Do("", func() (any, error) { return nil, nil }) // waits for one that is being opened
 			if ch := alone.current.Load(); ch != nil {
 				_ = (*ch).Close()
@@ -50,7 +50,7 @@ func (b *Bus) callStored(ctx context.Context, request bus.Message) (bus.Message,
 	return reply, err
 }
 
-func (b *Bus) callOn(ctx context.Context, l *lane[*storedChannel], s shipment) (bus.Message, error) {
+func (b *Client) callOn(ctx context.Context, l *sharedChannel[*storedChannel], s shipment) (bus.Message, error) {
 	request := &s.msgs[0]
 	for {
 		ch, replies, err := b.storedRoute(ctx, l, request.Exchange)
@@ -75,7 +75,7 @@ func (b *Bus) callOn(ctx context.Context, l *lane[*storedChannel], s shipment) (
 				return reply, nil
 			}
 		}
-		if err == nil || objection(err) != nil || !ch.conn.gone() {
+		if err == nil || Objection(err) != nil || !ch.Conn.Gone() {
 			return bus.Message{}, s.result(err)
 		}
 	}
@@ -84,7 +84,7 @@ func (b *Bus) callOn(ctx context.Context, l *lane[*storedChannel], s shipment) (
 var errStartOver = errors.New("the connection was lost")
 
 // storedRoute returns the way out for a stored request, and the way back.
-func (b *Bus) storedRoute(ctx context.Context, l *lane[*storedChannel], exchange string) (*storedChannel, *callChannel, error) {
+func (b *Client) storedRoute(ctx context.Context, l *sharedChannel[*storedChannel], exchange string) (*storedChannel, *callChannel, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
@@ -92,8 +92,8 @@ func (b *Bus) storedRoute(ctx context.Context, l *lane[*storedChannel], exchange
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := b.checkExchange(ctx, ch.conn, exchange); err != nil {
-		if ch.conn.gone() {
+	if err := b.checkExchange(ctx, ch.Conn, exchange); err != nil {
+		if ch.Conn.Gone() {
 			err = errStartOver
 		}
 		return nil, nil, err

@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // directReplyTo is the broker's pseudo-queue for replies. It delivers to the
@@ -17,7 +18,7 @@ const directReplyTo = "amq.rabbitmq.reply-to"
 
 // callChannel sends requests and receives their replies.
 type callChannel struct {
-	*channel
+	*Channel
 	address string // the ReplyTo that leads here
 
 	mu      sync.Mutex
@@ -29,12 +30,12 @@ type answer struct {
 	err   error
 }
 
-func (b *Bus) openCallChannel(conn *connection) (*callChannel, error) {
+func (b *Client) openCallChannel(conn *Connection) (*callChannel, error) {
 	address, err := b.replyAddress(conn)
 	if err != nil {
 		return nil, err
 	}
-	ch, err := conn.openChannel()
+	ch, err := conn.OpenChannel()
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func (b *Bus) openCallChannel(conn *connection) (*callChannel, error) {
 		return nil, err
 	}
 	returns := ch.NotifyReturn(make(chan amqp.Return))
-	b.spawn(func() {
+	b.Spawn(func() {
 		for r := range returns {
 			c.answer(r.CorrelationId, answer{err: bus.ErrNoRoute})
 		}
@@ -51,21 +52,19 @@ func (b *Bus) openCallChannel(conn *connection) (*callChannel, error) {
 	return c, nil
 }
 
-func (b *Bus) listenForReplies(ch *channel, address string) (*callChannel, error) {
+func (b *Client) listenForReplies(ch *Channel, address string) (*callChannel, error) {
 	replies, err := ch.Consume(address, "", true, false, false, false, nil)
 	if err != nil {
 		return nil, err
 	}
-	c := &callChannel{channel: ch, address: address, waiting: map[string]chan<- answer{}}
-	b.spawn(func() {
+	c := &callChannel{Channel: ch, address: address, waiting: map[string]chan<- answer{}}
+	b.Spawn(func() {
 		for d := range replies {
-			reply := fromDelivery(&d)
-			b.names.Localize(&reply)
-			c.answer(d.CorrelationId, answer{reply: reply})
+			c.answer(d.CorrelationId, answer{reply: b.Read(&d)})
 		}
 		_ = ch.Close() // in case only the consumer was cancelled
-		cause := error(ch.reason())
-		if b.life.Err() != nil {
+		cause := error(ch.Reason())
+		if b.Life.Err() != nil {
 			cause = bus.ErrClosed
 		}
 		c.failAll(fmt.Errorf("%w: the way back for the reply is gone: %w", bus.ErrUnknownOutcome, cause))
@@ -105,14 +104,12 @@ func (c *callChannel) failAll(err error) {
 	c.waiting = nil
 }
 
-// Call implements [bus.Bus]. If the connection breaks before the reply, the
-// call fails with [bus.ErrUnknownOutcome]. A Transient request is never sent
-// twice; any other is sent until it is confirmed, as by Publish.
-func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
-	if err := b.names.Check(&request, b.settings.MaxBody); err != nil {
+// Call implements [bus.Bus].
+func (b *Client) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
+	if err := b.Names.Check(&request, b.settings.MaxBody); err != nil {
 		return bus.Message{}, err
 	}
-	ctx, cancel := bounded(ctx, b.settings.CommandTimeout)
+	ctx, cancel := wait.Bounded(ctx, b.settings.CommandTimeout)
 	defer cancel()
 	if !request.Transient {
 		return b.callStored(ctx, request)
@@ -126,7 +123,7 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 		if err != nil {
 			return bus.Message{}, unsent(err)
 		}
-		if err := b.clearToSend(ctx, ch.conn, request.Exchange); err != nil {
+		if err := b.clearToSend(ctx, ch.Conn, request.Exchange); err != nil {
 			return bus.Message{}, err
 		}
 		request.ReplyTo = ch.address
@@ -135,7 +132,7 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 			continue
 		}
 		if ch.Publish(request.Exchange, request.RoutingKey, true, false, toPublishing(&request)) != nil {
-			_ = ch.reason() // nothing was written; once the channel has closed, the lane opens another
+			_ = ch.Reason() // nothing was written; once the channel has closed, the next get opens another
 			continue
 		}
 		return ch.await(ctx, request.CorrelationID, waiter)
@@ -153,43 +150,43 @@ func (c *callChannel) await(ctx context.Context, id string, waiter <-chan answer
 }
 
 // Reply implements [bus.Bus].
-func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) error {
-	reply.Exchange, reply.RoutingKey = "", b.names.ReplyAddress(replyTo)
-	if err := b.names.Check(&reply, b.settings.MaxBody); err != nil {
+func (b *Client) Reply(ctx context.Context, replyTo string, reply bus.Message) error {
+	reply.Exchange, reply.RoutingKey = "", b.Names.ReplyAddress(replyTo)
+	if err := b.Names.Check(&reply, b.settings.MaxBody); err != nil {
 		return err
 	}
 	if b.settings.Prefix != "" && strings.HasPrefix(replyTo, directReplyTo) {
 		return fmt.Errorf("%w: direct reply-to is outside the prefix; the caller needs a reply queue that is bound to %q",
-			bus.ErrNoRoute, b.names.Direct())
+			bus.ErrNoRoute, b.Names.Direct())
 	}
 	b.address(&reply)
-	ctx, cancel := bounded(ctx, b.settings.PublishTimeout)
+	ctx, cancel := wait.Bounded(ctx, b.settings.PublishTimeout)
 	defer cancel()
 	for {
 		ch, err := b.replies.get(ctx)
 		if err != nil {
 			return unsent(err)
 		}
-		if err := b.clearToSend(ctx, ch.conn, reply.Exchange); err != nil {
+		if err := b.clearToSend(ctx, ch.Conn, reply.Exchange); err != nil {
 			return err
 		}
-		if ch.conn.version3() && breaksVersion3(replyTo) {
+		if ch.Conn.version3() && breaksVersion3(replyTo) {
 			return fmt.Errorf("%w: the broker gave out no reply address %q", bus.ErrNoRoute, replyTo)
 		}
 		if ch.Publish(reply.Exchange, reply.RoutingKey, false, false, toPublishing(&reply)) == nil {
 			return nil
 		}
-		_ = ch.reason() // as in Call
+		_ = ch.Reason() // as in Call
 	}
 }
 
 // openReplyChannel logs the broker's objections, which no sender of a reply waits for.
-func (b *Bus) openReplyChannel(conn *connection) (*channel, error) {
-	ch, err := conn.openChannel()
+func (b *Client) openReplyChannel(conn *Connection) (*Channel, error) {
+	ch, err := conn.OpenChannel()
 	if err == nil {
-		b.spawn(func() {
-			if o := objection(ch.reason()); o != nil {
-				b.log.Error("RabbitMQ refused a reply", "cause", o.Reason)
+		b.Spawn(func() {
+			if o := Objection(ch.Reason()); o != nil {
+				b.Log.Error("RabbitMQ refused a reply", "cause", o.Reason)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
@@ -16,8 +16,8 @@ import (
 // closeTimeout is how long a goodbye to the broker may take.
 const closeTimeout = time.Second
 
-// connection is one AMQP connection, from dial to loss.
-type connection struct {
+// Connection is one AMQP connection, from dial to loss.
+type Connection struct {
 	amqp      *amqp.Connection
 	socket    *socket
 	address   address
@@ -35,8 +35,8 @@ type alarm struct {
 
 func (a *alarm) Error() string { return fmt.Sprintf("the broker blocks publishers (%s)", a.reason) }
 
-func newConnection(conn *amqp.Connection, sock *socket, a address) *connection {
-	return &connection{
+func newConnection(conn *amqp.Connection, sock *socket, a address) *Connection {
+	return &Connection{
 		amqp: conn, socket: sock, address: a,
 		lost:    conn.NotifyClose(make(chan *amqp.Error, 1)),
 		blocked: conn.NotifyBlocked(make(chan amqp.Blocking, 4)),
@@ -44,7 +44,7 @@ func newConnection(conn *amqp.Connection, sock *socket, a address) *connection {
 }
 
 // watch follows the broker's alarms until the connection or ctx ends, and says why it did.
-func (c *connection) watch(ctx context.Context, log *slog.Logger) error {
+func (c *Connection) watch(ctx context.Context, log *slog.Logger) error {
 	defer c.setAlarm(nil)
 	for blocked := c.blocked; ; {
 		select {
@@ -70,7 +70,7 @@ func (c *connection) watch(ctx context.Context, log *slog.Logger) error {
 	}
 }
 
-func (c *connection) setAlarm(a *alarm) {
+func (c *Connection) setAlarm(a *alarm) {
 	if old := c.alarm.Swap(a); old != nil {
 		close(old.over)
 	}
@@ -78,7 +78,7 @@ func (c *connection) setAlarm(a *alarm) {
 
 // admit waits until a message may be written. Holding one back during an alarm
 // keeps its outcome known.
-func (c *connection) admit(ctx context.Context) error {
+func (c *Connection) admit(ctx context.Context) error {
 	for a := c.alarm.Load(); a != nil; a = c.alarm.Load() {
 		select {
 		case <-a.over:
@@ -89,26 +89,27 @@ func (c *connection) admit(ctx context.Context) error {
 	return c.socket.waitForRoom(ctx)
 }
 
-func (c *connection) version3() bool {
+func (c *Connection) version3() bool {
 	version, _ := c.amqp.Properties["version"].(string)
 	return strings.HasPrefix(version, "3.")
 }
 
-func (c *connection) gone() bool { return c.amqp.IsClosed() || c.socket.failure() != nil }
+// Gone reports whether the connection is lost.
+func (c *Connection) Gone() bool { return c.amqp.IsClosed() || c.socket.failure() != nil }
 
-func (c *connection) close() {
+func (c *Connection) close() {
 	cut := time.AfterFunc(closeTimeout, func() { _ = c.socket.Close() })
 	defer cut.Stop()
 	_ = c.amqp.Close() // either way the connection is gone
 	_ = c.socket.Close()
 }
 
-// channel is an AMQP channel that remembers why it closed.
-type channel struct {
+// Channel is an AMQP channel that remembers why it closed.
+type Channel struct {
 	*amqp.Channel
-	conn *connection
-	// reason waits until the channel has closed.
-	reason func() *amqp.Error
+	Conn *Connection
+	// Reason waits until the channel has closed.
+	Reason func() *amqp.Error
 
 	mu      sync.RWMutex
 	closing bool
@@ -116,14 +117,15 @@ type channel struct {
 
 // Close stops the acks first. The client would send them behind its goodbye,
 // for which the broker drops the whole connection.
-func (c *channel) Close() error {
+func (c *Channel) Close() error {
 	c.mu.Lock()
 	c.closing = true
 	c.mu.Unlock()
 	return c.Channel.Close()
 }
 
-func (c *channel) Ack(tag uint64, multiple bool) error {
+// Ack does nothing once Close has begun.
+func (c *Channel) Ack(tag uint64, multiple bool) error {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	if c.closing {
@@ -132,13 +134,14 @@ func (c *channel) Ack(tag uint64, multiple bool) error {
 	return c.Channel.Ack(tag, multiple)
 }
 
-func (c *connection) openChannel() (*channel, error) {
+// OpenChannel has no timeout.
+func (c *Connection) OpenChannel() (*Channel, error) {
 	ch, err := c.amqp.Channel()
 	if err != nil {
 		return nil, err
 	}
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
-	return &channel{Channel: ch, conn: c, reason: sync.OnceValue(func() *amqp.Error {
+	return &Channel{Channel: ch, Conn: c, Reason: sync.OnceValue(func() *amqp.Error {
 		if reason := <-closed; reason != nil {
 			if reason.Code == amqp.NotFound {
 				c.exchanges.forget() // one of them may have been deleted
@@ -149,9 +152,9 @@ func (c *connection) openChannel() (*channel, error) {
 	})}, nil
 }
 
-// objection returns the broker's reason if err says that it closed one channel
+// Objection returns the broker's reason if err says that it closed one channel
 // over something that was asked there. Any other error is part of an outage.
-func objection(err error) *amqp.Error {
+func Objection(err error) *amqp.Error {
 	var e *amqp.Error
 	if errors.As(err, &e) && e.Server && e.Code >= amqp.AccessRefused && e.Code <= amqp.PreconditionFailed {
 		return e

@@ -1,4 +1,4 @@
-package rabbitmq
+package transport
 
 import (
 	"bufio"
@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/nijn/nijn/internal/wait"
 )
 
 const (
@@ -75,7 +77,7 @@ func (s *socket) Write(p []byte) (int, error) {
 		return 0, s.err
 	}
 	if len(s.out) == 0 {
-		signal(s.wake)
+		wait.Signal(s.wake)
 	}
 	s.out = append(s.out, p...)
 	if len(s.out) > maxBacklog && s.room == nil {
@@ -155,12 +157,4 @@ func (s *socket) failure() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
-}
-
-// signal leaves a token in a channel of capacity 1, unless one is there.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -1,42 +1,45 @@
-package rabbitmq
+package transport
 
 import (
 	"context"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // window is the most messages of one Publish that await their confirms.
 const window = 2048
 
-// Publish implements [bus.Bus]. What was unconfirmed when a connection broke
-// is sent again, with the same id, so it may be stored twice.
-func (b *Bus) Publish(ctx context.Context, msgs ...bus.Message) error {
+// Publish implements [bus.Bus].
+func (b *Client) Publish(ctx context.Context, msgs ...bus.Message) error {
 	for i := range msgs {
-		if err := b.names.Check(&msgs[i], b.settings.MaxBody); err != nil {
+		if err := b.Names.Check(&msgs[i], b.settings.MaxBody); err != nil {
 			return err
 		}
 	}
-	ctx, cancel := bounded(ctx, b.settings.PublishTimeout)
+	ctx, cancel := wait.Bounded(ctx, b.settings.PublishTimeout)
 	defer cancel()
 
 	s := b.newShipment(msgs)
 	return s.result(b.ship(ctx, s))
 }
 
-// bounded gives ctx a timeout unless it has a deadline.
-func bounded(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if _, ok := ctx.Deadline(); ok {
-		return ctx, func() {}
+// Store is Publish for messages that have been on the wire before, and so need
+// no check. It says which of them are stored.
+func (b *Client) Store(ctx context.Context, msgs []bus.Message) (done []bool, err error) {
+	s := b.newShipment(msgs)
+	err = s.result(b.ship(ctx, s))
+	done = make([]bool, len(msgs))
+	for i, p := range s.parcels {
+		done[i] = p.fate == stored
 	}
-	return context.WithTimeout(ctx, timeout)
+	return done, err
 }
 
 // ship sends until the broker has answered for every message.
-func (b *Bus) ship(ctx context.Context, s shipment) error {
+func (b *Client) ship(ctx context.Context, s shipment) error {
 	for {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -46,39 +49,39 @@ func (b *Bus) ship(ctx context.Context, s shipment) error {
 			return err
 		}
 		for i := range s.msgs {
-			if err = b.checkExchange(ctx, ch.conn, s.msgs[i].Exchange); err != nil {
+			if err = b.checkExchange(ctx, ch.Conn, s.msgs[i].Exchange); err != nil {
 				break
 			}
 		}
 		if err != nil {
-			if ch.conn.gone() {
+			if ch.Conn.Gone() {
 				continue
 			}
 			return err
 		}
 		err = b.send(ctx, ch, s)
-		if objection(err) != nil {
+		if Objection(err) != nil {
 			// Someone's message closed the shared channel. Alone, we learn if it was ours.
-			err = b.sendAlone(ctx, ch.conn, s)
+			err = b.sendAlone(ctx, ch.Conn, s)
 		}
-		if o := objection(err); o != nil && o.Code == amqp.NotFound {
-			if b.await(ctx, func() error { return b.restore(ch.conn) }) == nil {
-				err = b.sendAlone(ctx, ch.conn, s)
+		if o := Objection(err); o != nil && o.Code == amqp.NotFound {
+			if b.Await(ctx, func() error { return b.restore(ch.Conn) }) == nil {
+				err = b.sendAlone(ctx, ch.Conn, s)
 			}
 		}
-		if err == nil || objection(err) != nil || !ch.conn.gone() {
+		if err == nil || Objection(err) != nil || !ch.Conn.Gone() {
 			return err
 		}
 	}
 }
 
-func (b *Bus) sendAlone(ctx context.Context, conn *connection, s shipment) error {
+func (b *Client) sendAlone(ctx context.Context, conn *Connection, s shipment) error {
 	var ch *confirmChannel
 	finished := make(chan struct{})
 	defer close(finished)
-	err := b.await(ctx, func() (err error) {
+	err := b.Await(ctx, func() (err error) {
 		if ch, err = b.openConfirmChannel(conn); err == nil {
-			b.spawn(func() { <-finished; _ = ch.Close() })
+			b.Spawn(func() { <-finished; _ = ch.Close() })
 		}
 		return err
 	})
@@ -90,7 +93,7 @@ func (b *Bus) sendAlone(ctx context.Context, conn *connection, s shipment) error
 
 // send makes one attempt at each message that has no answer yet. It fails if
 // ctx ends or the channel closes.
-func (b *Bus) send(ctx context.Context, ch *confirmChannel, s shipment) error {
+func (b *Client) send(ctx context.Context, ch *confirmChannel, s shipment) error {
 	defer b.abandon(ch, s)
 	var failure error
 	for i := range s.parcels {
@@ -100,12 +103,12 @@ func (b *Bus) send(ctx context.Context, ch *confirmChannel, s shipment) error {
 			}
 		}
 		if p, m := &s.parcels[i], &s.msgs[i]; p.fate <= inDoubt {
-			if err := ch.conn.admit(ctx); err != nil {
+			if err := ch.Conn.admit(ctx); err != nil {
 				return err
 			}
 			p.confirm, failure = ch.PublishWithDeferredConfirm(m.Exchange, m.RoutingKey, true, false, toPublishing(m))
 			if failure != nil {
-				failure = ch.reason() // the message was checked, so only a closing channel refuses it
+				failure = ch.Reason() // the message was checked, so only a closing channel refuses it
 				break
 			}
 			p.fate = inDoubt
@@ -120,7 +123,7 @@ func (b *Bus) send(ctx context.Context, ch *confirmChannel, s shipment) error {
 }
 
 // abandon sees to it that the returns of messages that nobody waits for are not kept.
-func (b *Bus) abandon(ch *confirmChannel, s shipment) {
+func (b *Client) abandon(ch *confirmChannel, s shipment) {
 	var left map[*amqp.DeferredConfirmation]returnKey
 	for i := range s.parcels {
 		if p := &s.parcels[i]; p.confirm != nil {
@@ -131,7 +134,7 @@ func (b *Bus) abandon(ch *confirmChannel, s shipment) {
 		}
 	}
 	if left := left; left != nil {
-		b.spawn(func() {
+		b.Spawn(func() {
 			for confirm, key := range left {
 				confirm.Wait()
 				ch.takeReturn(key)
