@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 // Wait returns once the running listeners have nothing left to do. It does not
@@ -105,7 +106,7 @@ func (b *Bus) noteFault(err error) {
 }
 
 func (br *broker) noteIfParked(moved *bus.Message) {
-	if strings.HasSuffix(moved.RoutingKey, ".error") {
+	if _, parked := sidequeue.CutError(moved.RoutingKey); parked {
 		name := moved.Name
 		reason, _ := moved.Headers.Text(bus.HeaderError)
 		br.faults = append(br.faults, fault{moved.RoutingKey, func(queue string) error {

@@ -23,15 +23,15 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 	}
 	read := slices.Clone(drafts.list)
 	for _, q := range declared.queues {
-		drafts.draftFor(claim{where: q.where, queue: q.name}).override(q)
+		drafts.draftFor(queueRequest{where: q.where, queue: q.name}).override(q)
 	}
 	overrideHandlers(o.Declared.Handlers, read, &found)
 
 	for _, d := range read {
-		d.settle(o.QueueKind)
+		d.resolve(o.QueueKind)
 		d.arrangeHandlers()
-		d.settleBatch()
-		d.settlePartition()
+		d.resolveBatch()
+		d.resolvePartition()
 		d.Topology = d.topology(declared)
 		d.checkSideQueues(drafts.byName)
 		s.Queues = append(s.Queues, d.Queue)
@@ -40,7 +40,7 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 	s.Unconsumed.Exchanges = slices.Clone(declared.exchanges)
 	for _, d := range drafts.list[len(read):] {
 		d.checkUnread(read)
-		d.settle(o.QueueKind)
+		d.resolve(o.QueueKind)
 		s.Unconsumed.Queues = append(s.Unconsumed.Queues, d.mainQueue())
 		s.Unconsumed.Exchanges = union(s.Unconsumed.Exchanges, declared.exchangesOf(d.bindings))
 	}
@@ -54,7 +54,7 @@ type draftSet struct {
 	byName map[string]*draft
 }
 
-func (ds *draftSet) draftFor(c claim) *draft {
+func (ds *draftSet) draftFor(c queueRequest) *draft {
 	if ds.byName[c.queue] == nil {
 		ds.byName[c.queue] = newDraft(c, ds.found)
 		ds.list = append(ds.list, ds.byName[c.queue])
@@ -62,11 +62,11 @@ func (ds *draftSet) draftFor(c claim) *draft {
 	return ds.byName[c.queue]
 }
 
-// read grants a listener's claims, and adds what it sends to sends.
+// read grants a listener's requests, and adds what it sends to sends.
 func (ds *draftSet) read(l *Listener, declared *declarations, sends []*contract.Type) []*contract.Type {
 	r := reader{Listener: l, found: ds.found, declared: declared, claimed: map[string]bool{}}
 	r.readFields(l.shape, nil)
-	for _, c := range r.claims() {
+	for _, c := range r.queueRequests() {
 		if c.queue != "" {
 			ds.draftFor(c).grant(c)
 		}

@@ -10,12 +10,12 @@ import (
 	"github.com/nijn/nijn/internal/model/tags"
 )
 
-// draft is a queue while its claims come in. If no listener reads it, it carries nothing.
+// draft is a queue while its requests come in. If no listener reads it, it carries nothing.
 type draft struct {
 	*Queue
 	found *mistake.List
 
-	where    string // its first claim
+	where    string // its first request
 	mixed    bool   // it was claimed for events and for something else
 	stored   bool   // one of its commands never expires
 	settings tags.Settings
@@ -24,7 +24,7 @@ type draft struct {
 	bindings []bus.Binding // the declared ones
 }
 
-func newDraft(first claim, found *mistake.List) *draft {
+func newDraft(first queueRequest, found *mistake.List) *draft {
 	return &draft{
 		Queue: &Queue{Name: first.queue, Base: first.queue, Carries: first.carries},
 		found: found, where: first.where, setBy: map[string]string{},
@@ -39,7 +39,7 @@ func (d *draft) twoWays(where, here, there, elsewhere, fix string) {
 	d.add(where, fmt.Sprintf("queue %q is declared in two ways: %s here, but %s at %s", d.Base, here, there, elsewhere), fix)
 }
 
-func (d *draft) grant(c claim) {
+func (d *draft) grant(c queueRequest) {
 	if !d.mixed && c.carries != "" && (c.carries == contract.Event) != (d.Carries == contract.Event) {
 		d.mixed = true
 		d.twoWays(c.where, "for "+string(c.carries)+"s", "for "+string(d.Carries)+"s", d.where, "give the events a queue of their own")

@@ -13,6 +13,7 @@ import (
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/contract/shape"
 	"github.com/nijn/nijn/internal/model/tags"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 // Options are the settings that shape a service's queues.
@@ -78,11 +79,11 @@ type Queue struct {
 }
 
 // ErrorQueue names the queue in which q's failed messages are parked.
-func (q *Queue) ErrorQueue() string { return q.Base + ".error" }
+func (q *Queue) ErrorQueue() string { return sidequeue.Error(q.Base) }
 
 // RetryQueue names the queue in which q's messages wait out a delay.
 func (q *Queue) RetryQueue(delay time.Duration) string {
-	return q.Name + ".retry." + tags.Duration(delay).String()
+	return sidequeue.Delay(q.Name, tags.Duration(delay).String())
 }
 
 // Handler is one method on one queue.

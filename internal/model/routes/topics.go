@@ -8,11 +8,11 @@ import (
 	"github.com/nijn/nijn/internal/model/tags"
 )
 
-func (r *reader) topicClaim(m marker, q queueMarker) claim {
+func (r *reader) topicRequest(m marker, q queueMarker) queueRequest {
 	t, sound := &contract.Reading{}, true
 	if !isRaw(m.message) {
 		if t, sound = r.inspect(m); t == nil {
-			return claim{}
+			return queueRequest{}
 		}
 	}
 	tag, report := tags.Parse[tags.TopicMarker](m.where, m.tag)
@@ -60,7 +60,7 @@ func (r *reader) topicClaim(m marker, q queueMarker) claim {
 		h.override(m.where, tag.Chain)
 	}
 	settings := tags.Settings{Batch: tag.Batch, Wait: tag.Wait, Partition: tag.Partition}
-	return claim{settings: settings, where: m.where, queue: string(q.Queue), carries: contract.Event, handler: h}
+	return queueRequest{settings: settings, where: m.where, queue: string(q.Queue), carries: contract.Event, handler: h}
 }
 
 func (r *reader) needPatterns(m marker, reason string) {

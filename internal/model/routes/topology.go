@@ -5,6 +5,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 // mainQueue is the queue itself, without its side queues.
@@ -40,7 +41,7 @@ func (d *draft) ordinaryQueues() []bus.Queue {
 	}
 	// A private queue ends with its process, so no message of its can kill a second one.
 	if !d.NoAck && !main.Private {
-		main.Quarantine = d.quarantine()
+		main.Quarantine = sidequeue.Quarantine(d.Name)
 		side = append(side, bus.Queue{Name: main.Quarantine, Kind: bus.Quorum})
 	}
 	if !d.InPlace {
@@ -55,7 +56,7 @@ func (d *draft) stream() bool { return bus.QueueKind(d.settings.Kind) == bus.Str
 // an ordinary queue: in the stream, every later replay would meet it again.
 func (d *draft) streamQueues() []bus.Queue {
 	main := d.mainQueue()
-	main.Position = d.Name + ".position"
+	main.Position = sidequeue.Position(d.Name)
 	queues := []bus.Queue{
 		main,
 		{Name: main.Position, Kind: bus.Quorum, Ordered: true},
@@ -65,13 +66,11 @@ func (d *draft) streamQueues() []bus.Queue {
 		return queues
 	}
 	queues = append(queues,
-		bus.Queue{Name: d.Returns, Kind: bus.Quorum, Quarantine: d.quarantine()},
-		bus.Queue{Name: d.quarantine(), Kind: bus.Quorum},
+		bus.Queue{Name: d.Returns, Kind: bus.Quorum, Quarantine: sidequeue.Quarantine(d.Name)},
+		bus.Queue{Name: sidequeue.Quarantine(d.Name), Kind: bus.Quorum},
 	)
 	return append(queues, d.delayQueues(d.Returns)...)
 }
-
-func (d *draft) quarantine() string { return d.Name + ".quarantine" }
 
 func (d *draft) delayQueues(target string) (queues []bus.Queue) {
 	for _, delay := range union(d.Retry) {

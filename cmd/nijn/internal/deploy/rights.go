@@ -10,6 +10,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/description"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 const (
@@ -116,7 +117,7 @@ func (r rights) use(exchange string, as right) {
 // consume leaves out reading the error queue: a service only puts messages there.
 func (r rights) consume(q description.Queue) {
 	grant(r.name(q.Name), r.read)
-	_, parks := r.Topology.Queue(strings.TrimSuffix(q.Name, "."+description.Instance) + ".error")
+	_, parks := r.Topology.Queue(sidequeue.Error(strings.TrimSuffix(q.Name, "."+description.Instance)))
 	if parks || slices.ContainsFunc(q.Handlers, func(h description.Handler) bool { return h.Kind == contract.Command }) {
 		r.reachQueues()
 	}

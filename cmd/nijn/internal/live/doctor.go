@@ -12,6 +12,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 type check struct {
@@ -106,7 +107,7 @@ func examine(ctx context.Context, broker *cli.Broker, queue string) (string, err
 	} else if err != nil {
 		return "", err
 	}
-	parked, _, err := broker.Admin.Count(ctx, queue+errorSuffix)
+	parked, _, err := broker.Admin.Count(ctx, sidequeue.Error(queue))
 	if err != nil && !errors.Is(err, bus.ErrNoRoute) {
 		return "", err
 	}

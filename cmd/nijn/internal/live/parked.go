@@ -11,10 +11,10 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
 	"github.com/nijn/nijn/internal/driver/rabbit/admin"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 const (
-	errorSuffix = ".error"
 	// giveBackTimeout also applies after an interrupt.
 	giveBackTimeout = time.Minute
 	shortCause      = 300
@@ -30,14 +30,15 @@ type lot struct {
 
 // withLot opens the error queue of a queue. All that work does not remove goes back.
 func withLot(ctx context.Context, env *cli.Env, queue string, work func(*lot) error) (hidden bool, err error) {
-	l := &lot{env: env, queue: strings.TrimSuffix(strings.TrimSpace(queue), errorSuffix)}
+	l := &lot{env: env}
+	l.queue, _ = sidequeue.CutError(strings.TrimSpace(queue))
 	if l.broker, err = env.Connect(ctx); err != nil {
 		return false, err
 	}
-	l.Browser, err = l.broker.Admin.Browse(ctx, l.queue+errorSuffix)
+	l.Browser, err = l.broker.Admin.Browse(ctx, sidequeue.Error(l.queue))
 	if errors.Is(err, bus.ErrNoRoute) {
 		return false, fmt.Errorf("there is no queue %q; give the name in the listener's queue tag, and check NIJN_PREFIX (now %q) and the vhost",
-			l.queue+errorSuffix, l.broker.Config.Bus.Prefix)
+			sidequeue.Error(l.queue), l.broker.Config.Bus.Prefix)
 	} else if err != nil {
 		return false, err
 	}
@@ -46,7 +47,7 @@ func withLot(ctx context.Context, env *cli.Env, queue string, work func(*lot) er
 	defer cancel()
 	err = errors.Join(err, l.Close(ctx))
 	if l.Shared {
-		env.Notef("nijn: another reader is on %s, and what it holds is hidden; run this again when it has gone", l.queue+errorSuffix)
+		env.Notef("nijn: another reader is on %s, and what it holds is hidden; run this again when it has gone", sidequeue.Error(l.queue))
 	}
 	return l.Shared, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
 	"github.com/nijn/nijn/internal/driver/rabbit/admin"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 const (
@@ -129,9 +130,9 @@ func (r *retrier) add(ctx context.Context, m *bus.Message, loan admin.Loan) erro
 // locate knows a stream by its position queue, since AMQP does not tell a queue's kind.
 func (r *retrier) locate(ctx context.Context, failed string) (target, error) {
 	to := target{failed, fmt.Sprintf("queue %q is gone, as a temporary or per-instance queue is once its service stops", failed)}
-	_, _, err := r.lot.broker.Admin.Count(ctx, failed+".position")
+	_, _, err := r.lot.broker.Admin.Count(ctx, sidequeue.Position(failed))
 	if err == nil {
-		to = target{failed + ".retry", fmt.Sprintf("stream %q has no retry queue, and in the stream each replay would meet the message twice; "+
+		to = target{sidequeue.Retry(failed), fmt.Sprintf("stream %q has no retry queue, and in the stream each replay would meet the message twice; "+
 			"give its listener a retry tag and no ordered or partition tag", failed)}
 	} else if !errors.Is(err, bus.ErrNoRoute) {
 		return to, err

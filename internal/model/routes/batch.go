@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/contract/shape"
 )
@@ -25,8 +24,8 @@ func element(t shape.Type) shape.Type {
 	return contract.Deref(t)
 }
 
-// settleBatch gathers messages on a queue where a method takes a slice of them.
-func (d *draft) settleBatch() {
+// resolveBatch gathers messages on a queue where a method takes a slice of them.
+func (d *draft) resolveBatch() {
 	s := d.settings
 	if !slices.ContainsFunc(d.Handlers, func(h *Handler) bool { return h.TakesSlice }) {
 		if (s.Batch != 0 || s.Wait != 0) && len(d.Handlers) > 0 {
@@ -49,40 +48,5 @@ func (d *draft) settleBatch() {
 			`remove ordered and partition; on a temporary queue, set retry to "none"`)
 	case d.Prefetch > 0 && d.Prefetch < d.Batch:
 		d.add(d.setBy["prefetch"], fmt.Sprintf("prefetch is %d, so a batch of %d would never fill", d.Prefetch, d.Batch), "raise prefetch, or remove it")
-	}
-}
-
-// settlePartition finds the key's field in each handler's message.
-func (d *draft) settlePartition() {
-	name, where := d.settings.Partition, d.setBy["partition"]
-	if name == "" {
-		return
-	}
-	d.Partitioned = true
-	if d.Ordered || d.Carries == contract.Command {
-		d.add(where, fmt.Sprintf("queue %q is partitioned, which is for events and tasks that are not ordered as a whole", d.Base), "remove partition or ordered")
-		return
-	}
-	for _, h := range d.Handlers {
-		if h.Raw {
-			continue
-		}
-		f, ok := h.Message.FieldByName(name)
-		if ok && f.IsExported() && f.Tag.Get("json") != "-" && contract.Deref(f.Type).Comparable() {
-			h.PartitionKey = f.Index
-			continue
-		}
-		fix := "name an exported field that each of the queue's messages has, such as an id"
-		var names []string
-		for _, f := range reflect.VisibleFields(h.Message) {
-			names = append(names, f.Name)
-		}
-		if nearest, likely := mistake.Nearest(name, names); likely && !ok {
-			fix = fmt.Sprintf("write partition:%q", nearest)
-		}
-		d.add(where, fmt.Sprintf("%s has no field %q that can be a key", contract.ShortName(h.Message), name), fix)
-	}
-	if len(d.Handlers) > 0 && !slices.ContainsFunc(d.Handlers, func(h *Handler) bool { return !h.Raw }) {
-		d.add(where, fmt.Sprintf("queue %q has only raw handlers, so no field can be its key", d.Base), "remove partition, or take a typed event")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/tags"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 const (
@@ -27,8 +28,8 @@ var defaultRetry = []time.Duration{time.Second, 10 * time.Second, time.Minute}
 
 func (d *draft) temporary() bool { return d.settings.Durable.Off() || d.settings.Instance.On() }
 
-// settle checks the settings, and fills in what nobody had an opinion on.
-func (d *draft) settle(defaultKind bus.QueueKind) {
+// resolve checks the settings, and fills in what nobody had an opinion on.
+func (d *draft) resolve(defaultKind bus.QueueKind) {
 	d.found.Add(d.settings.Reconcile(d.setBy["prefetch"])...)
 	d.checkContradictions()
 	s := d.settings
@@ -51,7 +52,7 @@ func (d *draft) settle(defaultKind bus.QueueKind) {
 	if d.InPlace {
 		d.checkHold()
 	} else if d.stream() && len(d.Retry) > 0 {
-		d.Returns = d.Name + ".retry"
+		d.Returns = sidequeue.Retry(d.Name)
 	}
 
 	concurrency := workConcurrency

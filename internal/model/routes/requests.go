@@ -9,8 +9,8 @@ import (
 	"github.com/nijn/nijn/internal/model/tags"
 )
 
-// claim is what one marker wants of one queue.
-type claim struct {
+// queueRequest is what one marker wants of one queue.
+type queueRequest struct {
 	where    string
 	queue    string        // "" after a mistake
 	carries  contract.Kind // "" for a Queue marker, which only gives settings
@@ -26,8 +26,8 @@ type queueMarker struct {
 	report *tags.Report
 }
 
-// claims checks a listener's markers, and returns what they ask for.
-func (r *reader) claims() []claim {
+// queueRequests checks a listener's markers, and returns what they ask for.
+func (r *reader) queueRequests() []queueRequest {
 	if len(r.markers) == 0 {
 		if !r.strayTags {
 			r.add(r.Name, "the listener has no marker, so it would get no message", "",
@@ -36,31 +36,31 @@ func (r *reader) claims() []claim {
 		return nil
 	}
 	q, single := r.queueMarker()
-	var claims []claim
+	var requests []queueRequest
 	for _, m := range r.markers {
 		switch m.role {
 		case topicRole:
-			claims = append(claims, r.topicClaim(m, q))
+			requests = append(requests, r.topicRequest(m, q))
 		case taskRole, commandRole:
-			claims = append(claims, r.workClaim(m, q))
+			requests = append(requests, r.workRequest(m, q))
 		case queueRole, sendsRole:
 		}
 	}
 	before := len(*r.found)
 	if !r.strayTags && single {
-		r.checkQueueUse(q, claims)
+		r.checkQueueUse(q, requests)
 	}
 	// Without any handler's marker, the unused Queue has said it all.
-	if !r.strayTags && (len(claims) > 0 || len(*r.found) == before) {
+	if !r.strayTags && (len(requests) > 0 || len(*r.found) == before) {
 		r.findUnmarked()
 	}
-	if slices.ContainsFunc(claims, q.serves) {
-		claims = append(claims, claim{where: q.where, queue: string(q.Queue), settings: q.Settings})
+	if slices.ContainsFunc(requests, q.serves) {
+		requests = append(requests, queueRequest{where: q.where, queue: string(q.Queue), settings: q.Settings})
 	}
-	return claims
+	return requests
 }
 
-func (q queueMarker) serves(c claim) bool { return c.queue == string(q.Queue) }
+func (q queueMarker) serves(c queueRequest) bool { return c.queue == string(q.Queue) }
 
 // queueMarker returns the first Queue marker, and whether there is no second.
 func (r *reader) queueMarker() (first queueMarker, single bool) {
@@ -83,11 +83,11 @@ func (r *reader) queueMarker() (first queueMarker, single bool) {
 }
 
 // checkQueueUse checks that the Queue marker and the other markers fit together.
-func (r *reader) checkQueueUse(q queueMarker, claims []claim) {
+func (r *reader) checkQueueUse(q queueMarker, requests []queueRequest) {
 	const needsName = `add a tag such as queue:"billing"`
-	events := slices.ContainsFunc(claims, func(c claim) bool { return c.carries == contract.Event })
-	// A claim that has gone wrong may have been meant for this queue.
-	unclear := slices.ContainsFunc(claims, func(c claim) bool { return c.queue == "" })
+	events := slices.ContainsFunc(requests, func(c queueRequest) bool { return c.carries == contract.Event })
+	// A request that has gone wrong may have been meant for this queue.
+	unclear := slices.ContainsFunc(requests, func(c queueRequest) bool { return c.queue == "" })
 	switch {
 	case q.report == nil:
 		if events {
@@ -99,8 +99,8 @@ func (r *reader) checkQueueUse(q queueMarker, claims []claim) {
 	case q.Queue == "" && !reflect.ValueOf(q.Settings).IsZero():
 		r.add(q.where, "a Queue marker that names no queue may carry only scope", tags.Quote(q.tag),
 			needsName+", or move the settings to the Task or Command marker")
-	case q.Queue == "" && q.Scope != "" && len(claims) > 0:
-	case !unclear && !slices.ContainsFunc(claims, q.serves):
+	case q.Queue == "" && q.Scope != "" && len(requests) > 0:
+	case !unclear && !slices.ContainsFunc(requests, q.serves):
 		r.add(q.where, "nothing uses the Queue marker", tags.Quote(q.tag),
 			"add a listener.Topic[E] marker, name a queue that the listener's tasks or commands use, or remove it")
 	}
@@ -133,11 +133,11 @@ func (r *reader) inspect(m marker) (t *contract.Reading, sound bool) {
 	return t, len(found) == 0
 }
 
-// workClaim reads a Task or Command marker.
-func (r *reader) workClaim(m marker, q queueMarker) claim {
+// workRequest reads a Task or Command marker.
+func (r *reader) workRequest(m marker, q queueMarker) queueRequest {
 	t, sound := r.inspect(m)
 	if t == nil {
-		return claim{}
+		return queueRequest{}
 	}
 	tag, report := tags.Parse[tags.CommandMarker](m.where, m.tag)
 	r.found.Add(report.Mistakes...)
@@ -161,5 +161,5 @@ func (r *reader) workClaim(m marker, q queueMarker) claim {
 		h.Inbox = tag.Inbox.On()
 		h.override(m.where, tag.Chain)
 	}
-	return claim{where: m.where, queue: string(tag.Queue), carries: t.Kind, stored: t.Stored, settings: tag.Settings, handler: h}
+	return queueRequest{where: m.where, queue: string(tag.Queue), carries: t.Kind, stored: t.Stored, settings: tag.Settings, handler: h}
 }
