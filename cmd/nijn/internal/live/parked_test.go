@@ -7,16 +7,20 @@ import (
 	"testing"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/bus/rabbitmq"
 	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/proctest"
 	"github.com/nijn/nijn/internal/driver/rabbit/admin"
 	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
-func waiting(t *testing.T, b bus.Bus, queue string) int {
+func administer(t *testing.T, b bus.Bus) *admin.Admin {
 	a, err := admin.New(transport.Config{Settings: b.Settings(), URLs: []string{os.Getenv("NIJN_URL")}, Logger: slog.New(slog.DiscardHandler)})
 	hosttest.Must(t, err)
+	return a
+}
+
+func waiting(t *testing.T, b bus.Bus, queue string) int {
+	a := administer(t, b)
 	defer a.Close()
 	n, _, err := a.Count(t.Context(), queue)
 	hosttest.Must(t, err)
@@ -44,7 +48,9 @@ func TestAnotherReaderIsReported(t *testing.T) {
 	b := connect(t, "")
 	declare(t, b, "q.error")
 	park(t, b, "q", 3, nil)
-	other, err := b.(*rabbitmq.Bus).Browse(t.Context(), "q.error")
+	a := administer(t, b)
+	defer a.Close()
+	other, err := a.Browse(t.Context(), "q.error")
 	hosttest.Must(t, err)
 	hosttest.Must(t, other.Each(t.Context(), func(*bus.Message, admin.Loan) error { return nil }))
 	nijn(t, "errors", "list", "q").Expect(t, 1, "another reader")
@@ -73,7 +79,9 @@ func TestRetryFindsTheWayBackOrSaysWhyNot(t *testing.T) {
 }
 
 func read(t *testing.T, b bus.Bus, queue string, visit func(*bus.Message)) {
-	r, err := b.(*rabbitmq.Bus).Browse(t.Context(), queue)
+	a := administer(t, b)
+	defer a.Close()
+	r, err := a.Browse(t.Context(), queue)
 	hosttest.Must(t, err)
 	hosttest.Must(t, r.Each(t.Context(), func(m *bus.Message, _ admin.Loan) error { visit(m); return nil }))
 	hosttest.Must(t, r.Close(t.Context()))
