@@ -54,6 +54,12 @@ type Bus interface {
 	// context bounds only that wait: the consumer lives until it is closed.
 	Consume(ctx context.Context, s Subscription) (Consumer, error)
 
+	// Compact adds entry to an ordered quorum queue that nobody consumes, and then
+	// replaces all of that queue's entries with what merge makes of them. Callers
+	// have the queue to themselves, one after another. After an error, the entry
+	// may have been added or not. An entry may come to merge more than once.
+	Compact(ctx context.Context, queue string, entry []byte, merge func(entries [][]byte) []byte) error
+
 	// Health is nil only while the bus can publish.
 	Health() error
 

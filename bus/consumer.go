@@ -2,15 +2,16 @@ package bus
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
 // Subscription says what to consume.
 //
 // A stream has one reader at a time, and the others stand by in good health.
-// The reader goes on behind the last message that it, or the one before it,
-// settled with all earlier ones; the very first begins at the oldest. After a
-// crash, what was settled since the place was last saved comes again.
+// The reader gets what it, and those before it, have not settled; the very
+// first begins at the oldest. After a crash, what was settled since the place
+// was last saved comes again.
 type Subscription struct {
 	// Queue names a queue in Topology.
 	Queue string
@@ -18,14 +19,19 @@ type Subscription struct {
 	Topology Topology
 	// Workers is how many deliveries the reader works on at once, at least 1.
 	Workers int
-	// Prefetch is the most deliveries that are unsettled at once.
-	// Zero leaves it to the driver, which picks no fewer than Workers.
+	// Prefetch, if set, is the most deliveries that are unsettled at once. If
+	// not, that is Workers until [Consumer.Want] says otherwise, and the bodies
+	// of those beyond Workers come to about 32 MiB at most.
 	Prefetch int
+	// InOrder says that the reader depends on the queue's order. For as long as
+	// it is the only one, what comes back then comes before what was behind it.
+	InOrder bool
 
 	// From, if set, makes a stream's reader begin no later than the first
 	// message of that [Message.Time], wherever the saved place is. Earlier ones
-	// may come too. A standby that takes over from a reader with the same From
-	// goes on from the saved place, and so does a reader that has reconnected.
+	// may come too. A reader that has reconnected goes on from the saved place.
+	// So does a standby that takes over, unless it was started later than the
+	// reader before it, and that one had no From or one over a minute later.
 	From time.Time
 	// HistoryOnly reads a stream, from From or the oldest message up to the end
 	// that it has now, and then closes Deliveries. It waits for no other
@@ -33,14 +39,57 @@ type Subscription struct {
 	HistoryOnly bool
 }
 
+// Check returns the queue to consume, or what is wrong with s.
+func (s Subscription) Check() (Queue, error) {
+	q, found := s.Topology.Queue(s.Queue)
+	isLock := func(name string) bool {
+		lock, _ := s.Topology.Queue(name)
+		return lock.Ordered && lock.Kind == Quorum
+	}
+	var fault string
+	switch {
+	case !found:
+		fault = "it is not in the subscription's topology; add it there"
+	case s.Prefetch < 0:
+		fault = "its prefetch is negative; use a positive number, or 0 for the default"
+	case s.HistoryOnly && q.Kind != Stream:
+		fault = "only a stream has a history; make it one, or leave out HistoryOnly"
+	case q.Kind == Stream && !s.HistoryOnly && !isLock(q.Position):
+		fault = "the stream has nowhere to keep its position; let its Position name an ordered quorum queue of the topology"
+	case q.Lock != "" && !isLock(q.Lock):
+		fault = "its Lock is missing; let it name an ordered quorum queue of the topology"
+	default:
+		return q, nil
+	}
+	return q, fmt.Errorf("consume queue %q: %s", s.Queue, fault)
+}
+
 // Consumer is one reader of one queue. Consumers of the same queue compete.
+// Only Close waits for the broker.
 type Consumer interface {
 	// Deliveries yields the queue's messages, in order. The channel outlives
 	// any outage. It is closed after Stop, behind what was already fetched.
 	Deliveries() <-chan *Delivery
 
-	// Stop asks for no more messages, and does not wait. Deliveries that were
-	// already fetched still arrive and can still be settled.
+	// Changed is signalled when deliveries are lost or State changes, and before
+	// any later delivery is yielded.
+	Changed() <-chan struct{}
+
+	// Want asks for up to n unsettled deliveries, between Workers and
+	// [MaxWant]. It takes none back, and a Prefetch that is set wins.
+	Want(n int)
+
+	// GiveBack returns every unsettled delivery but those in keep, read or not,
+	// to the queue. They are lost from then on. If that would not serve the
+	// purpose, it does nothing and reports false.
+	GiveBack(purpose Purpose, keep []*Delivery) bool
+
+	// Stalled says that the reader has n unsettled deliveries, and can go on with
+	// none until a Hold ends. Only a driver that can skip time has a use for it.
+	Stalled(n int)
+
+	// Stop asks for no more messages. Deliveries that were already fetched still
+	// arrive and can still be settled.
 	Stop()
 
 	// Close stops, completes the settlements made so far, and gives every
@@ -48,11 +97,38 @@ type Consumer interface {
 	// Closing twice is harmless.
 	Close(ctx context.Context) error
 
+	// State says what a reader may have to act on.
+	State() State
+
 	// History says how far a stream's reader is with what was stored before it began.
 	History() History
 
-	// Health is nil only while the consumer is attached to its queue.
+	// Health is nil only while the consumer is attached to its queue, or stands by.
 	Health() error
+}
+
+// MaxWant is the most that [Consumer.Want] can get, unless there are more workers.
+const MaxWant = 8192
+
+// Purpose is why a reader gives deliveries back.
+type Purpose int
+
+const (
+	// Share lets competing consumers work on them.
+	Share Purpose = iota
+	// Refresh gets them delivered anew, before the broker's ack timeout ends.
+	Refresh
+	// HandOver lets a standby become the reader, once those in keep are settled.
+	HandOver
+)
+
+// State is a consumer's standing with its queue.
+type State struct {
+	// Standby says that another consumer is the queue's one reader.
+	Standby bool
+	// Remade counts the times that it found its temporary queue gone, with all
+	// that was in it, and declared it again.
+	Remade int
 }
 
 // History is a stream reader's progress. It is zero for a standby and for other kinds of queue.
@@ -63,36 +139,4 @@ type History struct {
 	// Begins is the time of the oldest message that is kept, if the reader has
 	// found that it was to begin earlier: at From, or at a place that is gone.
 	Begins time.Time
-}
-
-// Delivery is a message on loan from a queue. Until it is settled, by one call
-// to Ack or Move, the broker delivers it again if the consumer goes away.
-type Delivery struct {
-	Message
-	// Lethal says that process after process has died while it had this
-	// message, and no other, in hand. Park it; do not run it.
-	Lethal bool
-	// Redelivered says that a consumer has had it before, and did not settle it.
-	Redelivered bool
-	// Replayed says that it was in the stream before this reader began.
-	Replayed bool
-	Receipt
-}
-
-// Receipt settles one delivery. No method waits for the broker.
-type Receipt interface {
-	// Ack removes the message from its queue.
-	Ack()
-
-	// Move stores [Message.Forward] of the delivery in another queue of the
-	// subscription's topology, and only then removes the original. The driver
-	// keeps trying for as long as it holds the delivery.
-	//
-	// The only error is [ErrLimit], when the headers do not fit; the delivery
-	// then stays unsettled. With no headers to add, Move cannot fail.
-	Move(queue string, add Headers) error
-
-	// Hold waits for d, with the delivery in hand. It returns false, early, if
-	// ctx ends or the broker has taken the delivery back.
-	Hold(ctx context.Context, d time.Duration) bool
 }

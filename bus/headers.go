@@ -12,6 +12,7 @@ const (
 	HeaderAttempts    = "nijn-attempts"    // how often it has failed there
 	HeaderHandled     = "nijn-handled"     // the handlers that need not run again, with commas
 	HeaderReplayed    = "nijn-replayed"    // it first came from a stream's history
+	HeaderRevived     = "nijn-revived"     // it has been parked, and an operator sent it back
 	HeaderError       = "nijn-error"       // why it was parked
 	HeaderParkedAt    = "nijn-parked-at"   // when it was parked, in Unix nanoseconds
 

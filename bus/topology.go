@@ -65,7 +65,7 @@ type Queue struct {
 	// Retention bounds what a stream keeps.
 	Retention Retention
 	// Position names another queue of the topology, an ordered quorum one, in
-	// which a stream's readers take turns and keep their place.
+	// which a stream's readers keep their place. It is also their Lock.
 	Position string
 
 	// Temporary makes a classic queue that goes, with its messages, once it has
@@ -79,10 +79,24 @@ type Queue struct {
 	// that consumer has gone and what it had in hand is settled or returned.
 	Ordered bool
 
-	// Quarantine names another queue of the topology. A driver whose messages
-	// outlive the process keeps interrupted deliveries there, to find out which
-	// of them is [Delivery.Lethal]. They still arrive through this queue's consumer.
-	Quarantine string
+	// Lock names another queue of the topology, an ordered quorum one. Only the
+	// consumer that holds it reads this queue, and the others stand by in good
+	// health. Unlike Ordered, it is no argument of this queue on the broker.
+	Lock string `json:",omitempty"`
+
+	// Front names another queue of the topology, whose messages count as this
+	// queue's first, and arrive through its consumers. A driver may move messages
+	// that have come back there. Descriptions store it under its first name.
+	Front string `json:"Quarantine"`
+
+	// Marks names another queue of the topology, an ordered quorum one, that
+	// this queue's readers pass to [Bus.Compact]. A driver only carries it.
+	Marks string `json:",omitempty"`
+}
+
+// Linked returns the fields that name other queues, for code that renames queues.
+func (q *Queue) Linked() []*string {
+	return []*string{&q.Target, &q.Position, &q.Lock, &q.Front, &q.Marks}
 }
 
 // QueueKind is a RabbitMQ queue type.

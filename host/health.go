@@ -15,22 +15,17 @@ var (
 // Health is nil only while the host can publish and every listener consumes.
 // Otherwise it names each fault. It answers at once.
 func (h *MicroserviceHost) Health() error {
-	queues := h.listening.Load()
 	switch {
 	case h.open.Err() != nil:
 		return errClosed
-	case queues == nil:
+	case !h.intake.Started():
 		return errNotStarted
 	}
 	var faults []error
-	if err := h.bus.Health(); err != nil {
+	if err := h.shared.Bus.Health(); err != nil {
 		faults = append(faults, fmt.Errorf("cannot publish: %w", err))
 	}
-	for _, q := range *queues {
-		if err := q.health(); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", describeQueue(q.Queue), err))
-		}
-	}
+	faults = append(faults, h.intake.Health()...)
 	for _, p := range h.plugins {
 		if p.Health != nil {
 			faults = append(faults, p.Health())
@@ -49,7 +44,7 @@ func (h *MicroserviceHost) HealthHandler() http.Handler {
 		var err error
 		switch path.Base(r.URL.Path) {
 		case "live", "livez", "liveness":
-			if h.handling.Err() != nil {
+			if h.shared.Handling.Err() != nil {
 				err = errClosed
 			}
 		default:

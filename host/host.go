@@ -9,17 +9,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/fx"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
-	"github.com/nijn/nijn/internal/addon"
+	"github.com/nijn/nijn/internal/dispatch"
+	"github.com/nijn/nijn/internal/intake"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/listener"
@@ -48,7 +46,6 @@ type Config struct {
 	Declared routes.Declared
 	// Routes are added to the bus's own.
 	Routes            []bus.Route
-	RedisURL          addon.RedisURL
 	HandlerMiddleware []listener.Middleware
 	PublishMiddleware []publisher.Middleware
 
@@ -57,6 +54,8 @@ type Config struct {
 	// Replay, if set, is what each event queue's handlers get from the audit log before they join their queue.
 	Replay *Replay
 
+	// Needs holds, for the name of each plugin that the settings call for, the mistake of leaving it out.
+	Needs map[string]mistake.Mistake
 	// Mistakes are reported together with the host's own.
 	Mistakes mistake.List
 }
@@ -67,26 +66,18 @@ type MicroserviceHost struct {
 	service *routes.Service
 	app     *fx.App // nil inside the user's own app
 
-	// These are set while fx builds the app.
-	log         *slog.Logger
-	driver, bus bus.Bus // bus is the driver, or a module's wrapper round it
-	publisher   *publisher.Publisher
-	middleware  []listener.Middleware
-	inbox       listener.Middleware
-	plugins     []Plugin
-	observers   []Observer
-	factories   map[*routes.Listener]factory
+	// These are set while fx builds the app. shared.Bus is the driver, or a plugin's wrapper round it.
+	driver    bus.Bus
+	shared    dispatch.Config
+	publisher *publisher.Publisher
+	plugins   []Plugin
 
-	// handling is the parent of every handler's context. It ends only when a drain runs out of time.
-	handling       context.Context
-	cancelHandlers context.CancelFunc
-	// localCalls counts the commands that run without the broker. A drain takes all of it.
-	localCalls *semaphore.Weighted
+	intake         *intake.Intake
+	cancelHandlers context.CancelFunc // for when a drain runs out of time
 	// open ends when Close is called, and asked, when the service is to shut down.
 	open, asked context.Context
 	shut        context.CancelFunc
 	ask         context.CancelCauseFunc
-	listening   atomic.Pointer[[]*queue]
 	transition  sync.Mutex // held while starting or stopping
 	closed      sync.Once
 	closeErr    error
@@ -101,9 +92,10 @@ func newHost(c Config) (*MicroserviceHost, mistake.List) {
 	mistakes.Add(checkConstructors(service)...)
 	mistakes.Add(registrations...)
 
-	h := &MicroserviceHost{config: c, service: service, factories: map[*routes.Listener]factory{}}
-	h.localCalls = semaphore.NewWeighted(math.MaxInt64)
-	h.handling, h.cancelHandlers = context.WithCancel(context.Background())
+	h := &MicroserviceHost{config: c, service: service}
+	h.shared = dispatch.Config{Factories: map[*routes.Listener]dispatch.Factory{}, ListenFrom: c.ListenFrom, ExcludeExceptions: c.ExcludeExceptions}
+	h.intake = intake.New(&h.shared, (*intake.Replay)(c.Replay))
+	h.shared.Handling, h.cancelHandlers = context.WithCancel(context.Background())
 	h.open, h.shut = context.WithCancel(context.Background())
 	h.asked, h.ask = context.WithCancelCause(h.open)
 	return h, mistakes

@@ -10,15 +10,10 @@ import (
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 
+	"github.com/nijn/nijn/internal/dispatch"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/routes"
 )
-
-// factory gives out pointers to one listener type.
-type factory struct {
-	shared reflect.Value // invalid if every handler is scoped to its message
-	create func() (reflect.Value, error)
-}
 
 // dependency is one thing that a listener asks of fx.
 type dependency struct {
@@ -73,17 +68,17 @@ func (h *MicroserviceHost) wire(l *routes.Listener) fx.Option {
 		for i, d := range deps {
 			values[i] = in[0].Field(i + 1)
 			if log, ok := reflect.TypeAssert[*slog.Logger](values[i]); ok && d.name == "" && log == nil {
-				values[i] = reflect.ValueOf(h.log)
+				values[i] = reflect.ValueOf(h.shared.Log)
 			} else if ok && log != nil {
 				values[i] = reflect.ValueOf(wrapLogger(log, h.plugins))
 			}
 		}
-		f := factory{create: func() (reflect.Value, error) { return instantiate(l, values) }}
+		f := dispatch.Factory{Create: func() (reflect.Value, error) { return instantiate(l, values) }}
 		var err error
 		if usesScope(h.service, l, false) {
-			f.shared, err = f.create()
+			f.Shared, err = f.Create()
 		}
-		h.factories[l] = f
+		h.shared.Factories[l] = f
 		return []reflect.Value{reflect.ValueOf(wired{}), reflect.ValueOf(&err).Elem()}
 	})
 	return fx.Options(

@@ -140,10 +140,17 @@ func TestAStaleAckSettlesNothing(t *testing.T) {
 	note(t, h, "a")
 	s.expect("single:a")
 
-	proxy.Cut()
+	// Another instance takes the message while this one is cut off.
+	proxy.Down()
+	hosttest.Eventually(t, "it is back in its queue", func() bool {
+		_, taken, err := otherClient(t, broker).Get("single", true)
+		return err == nil && taken
+	})
+	proxy.Up()
 	log.Await("consuming again")
+	note(t, h, "b")
 	gate <- nil
-	s.expect("single:a")
+	s.expect("single:b")
 	gate <- errBroken
 	awaitLength(t, otherClient(t, broker), "single.error", 1)
 	hosttest.Equal(t, "lost channels", len(log.Lines("consuming again")), 1)

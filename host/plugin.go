@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/dispatch"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
@@ -18,13 +20,18 @@ import (
 // Its constructor, given to [ProvidePlugin], cannot depend on the publisher.
 // Every field is optional.
 type Plugin struct {
+	// Name lets a setting that needs the plugin find out that it is there.
+	Name string
 	// Order places its middleware: below zero outside the user's, and above zero inside.
 	Order   int
 	Handler listener.Middleware
 	Publish publisher.Middleware
 
 	// Inbox runs around the handlers that are tagged inbox:"true", inside all middleware.
-	Inbox listener.Middleware
+	// Both it and next report whether the handler stopped its chain: now, or for an earlier copy.
+	Inbox func(ctx context.Context, call listener.Call, next func(context.Context) (stopped bool, err error)) (stopped bool, err error)
+	// Bus wraps the bus that the host uses. The host closes only the one beneath.
+	Bus func(bus.Bus, *slog.Logger) bus.Bus
 
 	// Health adds a fault to the host's. It answers at once.
 	Health   func() error
@@ -41,30 +48,30 @@ func ProvidePlugin(constructor any) fx.Option {
 	return fx.Provide(fx.Annotated{Group: "nijn.plugins", Target: constructor})
 }
 
-// Observer is told of each attempt at a message.
-type Observer interface {
-	// Begin returns the parent of the handlers' contexts.
-	Begin(ctx context.Context, queue string, m *bus.Message, attempt int) context.Context
-	// Reply may add headers to a command's reply.
-	Reply(ctx context.Context, reply *bus.Message)
-	// End gets a context that descends from Begin's, and what the handlers returned.
-	End(ctx context.Context, outcome Outcome, err error)
-}
+// Observer is told of each attempt at a message. It has three methods:
+//
+//	// Begin returns the parent of the handlers' contexts.
+//	Begin(ctx context.Context, queue string, m *bus.Message, attempt int) context.Context
+//	// Reply may add headers to a command's reply.
+//	Reply(ctx context.Context, reply *bus.Message)
+//	// End gets a context that descends from Begin's, and what the handlers returned.
+//	End(ctx context.Context, outcome Outcome, err error)
+type Observer = dispatch.Observer
 
-// Outcome is what became of an attempt.
-type Outcome string
+// Outcome is what became of an attempt. It is a string.
+type Outcome = dispatch.Outcome
 
 // The outcomes.
 const (
-	Handled  Outcome = "handled"
-	Failed   Outcome = "failed" // and is not tried again or parked, like a command
-	Retried  Outcome = "retried"
-	Parked   Outcome = "parked"
-	Skipped  Outcome = "skipped"  // as too old, expired or not asked for
-	Returned Outcome = "returned" // to its queue, by a shutdown
+	Handled  = dispatch.Handled
+	Failed   = dispatch.Failed // and is not tried again or parked, like a command
+	Retried  = dispatch.Retried
+	Parked   = dispatch.Parked
+	Skipped  = dispatch.Skipped  // as too old, expired or not asked for
+	Returned = dispatch.Returned // to its queue, by a shutdown
 )
 
-// plugIn sets the host's middleware and observers, and returns the publisher's middleware.
+// plugIn sets the host's bus, middleware and observers, and returns the publisher's middleware.
 func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Middleware, err error) {
 	plugins = slices.Clone(plugins)
 	for _, m := range h.config.HandlerMiddleware {
@@ -76,22 +83,35 @@ func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Middlew
 	slices.SortStableFunc(plugins, func(a, b Plugin) int { return cmp.Compare(a.Order, b.Order) })
 	for _, p := range plugins {
 		if p.Handler != nil {
-			h.middleware = append(h.middleware, p.Handler)
+			h.shared.Middleware = append(h.shared.Middleware, p.Handler)
 		}
 		if p.Publish != nil {
 			publish = append(publish, p.Publish)
 		}
+		if p.Bus != nil {
+			h.shared.Bus = p.Bus(h.shared.Bus, h.shared.Log)
+		}
 		if p.Inbox != nil {
-			h.inbox = p.Inbox
+			h.shared.Inbox = p.Inbox
 		}
 		if p.Observer != nil {
-			h.observers = append(h.observers, p.Observer)
+			h.shared.Observers = append(h.shared.Observers, p.Observer)
 		}
 		if p.Attach != nil && err == nil {
-			err = p.Attach(h.driver, h.log)
+			err = p.Attach(h.driver, h.shared.Log)
 		}
 	}
 	return publish, cmp.Or(err, h.checkInbox().Err())
+}
+
+// checkNeeds reports the plugins that the settings call for, and that are missing.
+func (h *MicroserviceHost) checkNeeds(plugins []Plugin) (mistakes mistake.List) {
+	for _, name := range slices.Sorted(maps.Keys(h.config.Needs)) {
+		if !slices.ContainsFunc(plugins, func(p Plugin) bool { return p.Name == name }) {
+			mistakes.Add(h.config.Needs[name])
+		}
+	}
+	return mistakes
 }
 
 func (h *MicroserviceHost) checkInbox() (mistakes mistake.List) {
@@ -99,7 +119,7 @@ func (h *MicroserviceHost) checkInbox() (mistakes mistake.List) {
 		for _, handler := range q.Handlers {
 			switch {
 			case !handler.Inbox:
-			case h.inbox == nil:
+			case h.shared.Inbox == nil:
 				mistakes.Add(mistake.Mistake{
 					Where: handler.Name, Cause: "it is tagged inbox, but the service has no outbox module",
 					Fix: "add RegisterDependencies(outbox.Module()), and a database",
@@ -122,11 +142,4 @@ func wrapLogger(log *slog.Logger, plugins []Plugin) *slog.Logger {
 		}
 	}
 	return log
-}
-
-// conclude tells the observers how an attempt has ended.
-func (q *queue) conclude(j *job, outcome Outcome) {
-	for _, o := range q.host.observers {
-		o.End(&j.ctx, outcome, j.err())
-	}
 }

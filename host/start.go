@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/intake"
 )
 
 // RegisterListeners connects and declares the listeners' queues, which from
@@ -18,7 +19,7 @@ func (h *MicroserviceHost) RegisterListeners(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, h.config.StartTimeout)
 	defer cancel()
-	if err := h.bus.Connect(ctx); err != nil {
+	if err := h.shared.Bus.Connect(ctx); err != nil {
 		return fmt.Errorf("nijn: connect: %w", err)
 	}
 	var conflicts []error
@@ -27,13 +28,13 @@ func (h *MicroserviceHost) RegisterListeners(ctx context.Context) error {
 		t.Queues = append(slices.Clip(t.Queues), audit)
 	}
 	if len(t.Exchanges)+len(t.Queues) > 0 {
-		if err := h.bus.Declare(ctx, t); err != nil {
+		if err := h.shared.Bus.Declare(ctx, t); err != nil {
 			conflicts = append(conflicts, fmt.Errorf("nijn: the declared topology: %w", err))
 		}
 	}
 	for _, q := range h.service.Queues {
-		if err := h.bus.Declare(ctx, q.Topology); err != nil {
-			conflicts = append(conflicts, fmt.Errorf("nijn: %s: %w", describeQueue(q), err))
+		if err := h.shared.Bus.Declare(ctx, q.Topology); err != nil {
+			conflicts = append(conflicts, fmt.Errorf("nijn: %s: %w", intake.Describe(q), err))
 			if !errors.As(err, new(*bus.ConflictError)) {
 				break
 			}
@@ -69,7 +70,7 @@ func (h *MicroserviceHost) start(ctx context.Context, steps func(context.Context
 	if h.open.Err() != nil {
 		return errClosed
 	}
-	if h.listening.Load() != nil {
+	if h.intake.Started() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, h.config.StartTimeout)
@@ -89,21 +90,8 @@ func (h *MicroserviceHost) undoIfFailed(err error) error {
 	return err
 }
 
-// listen attaches to every queue before it runs any handler, so that a failed start has handled nothing.
 func (h *MicroserviceHost) listen(ctx context.Context) error {
-	queues := make([]*queue, 0, len(h.service.Queues))
-	for _, route := range h.service.Queues {
-		q := h.newQueue(route)
-		queues = append(queues, q)
-		if err := q.attach(ctx); err != nil {
-			return errors.Join(fmt.Errorf("nijn: %s: %w", describeQueue(route), err), detach(queues))
-		}
-	}
-	h.listening.Store(&queues)
-	for _, q := range queues {
-		q.startWorkers()
-	}
-	return nil
+	return h.intake.Start(ctx, h.service.Queues)
 }
 
 // beforeFxGivesUp ends a hook's work ahead of fx's deadline. Past that, fx

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/signal"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -19,15 +17,13 @@ const (
 	prefetchGrace = time.Second
 	// cancelGrace is how long cancelled handlers get to return.
 	cancelGrace = 500 * time.Millisecond
-	// detachTimeout is how long the broker gets to take the last settlements.
-	detachTimeout = 2 * time.Second
 )
 
 // Wait blocks until SIGINT or SIGTERM, a dependency's call to fx.Shutdowner,
 // or Close. Then it closes the host and returns what Close does; an
 // fx.ExitCode other than 0 is an error too. A second signal ends the process at once.
 func (h *MicroserviceHost) Wait() error {
-	if h.listening.Load() == nil && h.open.Err() == nil {
+	if !h.intake.Started() && h.open.Err() == nil {
 		return errors.New("nijn: the host is not listening, so Wait would wait for nothing; call StartListening first")
 	}
 	signalled, stop := signal.NotifyContext(h.asked, os.Interrupt, syscall.SIGTERM)
@@ -63,30 +59,23 @@ func (h *MicroserviceHost) close(ctx context.Context) error {
 
 func (h *MicroserviceHost) drain(ctx context.Context) error {
 	defer h.cancelHandlers()
-	if h.listening.Load() == nil {
+	if !h.intake.Started() {
 		return nil
 	}
-	queues := *h.listening.Load()
 	ctx, cancel := context.WithTimeout(ctx, h.config.ShutdownTimeout)
 	defer cancel()
 	deadline, _ := ctx.Deadline()
 	allowed := time.Until(deadline)
-	h.log.Info("stopping", "timeout", allowed.Round(time.Millisecond))
+	h.shared.Log.Info("stopping", "timeout", allowed.Round(time.Millisecond))
 
 	// A callback may wait for a command of this very host, so those get a head start.
 	early, cancel := context.WithTimeout(ctx, min(prefetchGrace, allowed/4))
 	defer cancel()
 	_ = h.publisher.Flush(early)
-	for _, q := range queues {
-		q.stop(min(prefetchGrace, allowed/4))
-	}
+	h.intake.Stop(min(prefetchGrace, allowed/4))
 	var overdue error
-	if !h.waitForHandlers(ctx, queues) {
-		var running []string
-		for _, q := range queues {
-			q.quit()
-			running = append(running, q.running()...)
-		}
+	if !h.intake.Wait(ctx) {
+		running := h.intake.Quit()
 		h.cancelHandlers()
 		if len(running) > 0 {
 			overdue = fmt.Errorf("nijn: cancelled after a shutdown timeout of %v: %s: %w",
@@ -94,38 +83,9 @@ func (h *MicroserviceHost) drain(ctx context.Context) error {
 		}
 		grace, cancel := context.WithTimeout(context.Background(), min(cancelGrace, allowed/8))
 		defer cancel()
-		h.waitForHandlers(grace, queues)
+		h.intake.Wait(grace)
 	}
-	return errors.Join(overdue, detach(queues), h.publisher.Flush(ctx))
-}
-
-func (h *MicroserviceHost) waitForHandlers(ctx context.Context, queues []*queue) bool {
-	for _, q := range queues {
-		select {
-		case <-q.idle:
-		case <-ctx.Done():
-			return false
-		}
-	}
-	return h.localCalls.Acquire(ctx, math.MaxInt64) == nil
-}
-
-func detach(queues []*queue) error {
-	ctx, cancel := context.WithTimeout(context.Background(), detachTimeout)
-	defer cancel()
-	errs := make([]error, len(queues))
-	var closing sync.WaitGroup
-	for i, q := range queues {
-		closing.Go(func() {
-			q.quit()
-			q.flush()
-			for _, s := range q.sources() {
-				errs[i] = errors.Join(errs[i], s.Close(ctx))
-			}
-		})
-	}
-	closing.Wait()
-	return errors.Join(errs...)
+	return errors.Join(overdue, h.intake.Close(), h.publisher.Flush(ctx))
 }
 
 func (h *MicroserviceHost) stopDependencies() error {

@@ -67,7 +67,6 @@ func TestAnUnacknowledgedQueueRunsAMessageAtMostOnce(t *testing.T) {
 		hosttest.Mentions(t, h.Close(), "cancelled")
 
 		h = e.Start(service())
-		e.Log.Await("delivered before")
 		note(t, h, "next")
 		s.expect("single:next")
 	})

@@ -12,7 +12,6 @@ import (
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 
-	"github.com/nijn/nijn/internal/addon"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/publisher"
 )
@@ -52,7 +51,7 @@ func New(c Config) (*MicroserviceHost, error) {
 			err = fmt.Errorf("nijn: build the service: %w", err)
 		}
 	}
-	if h.bus != nil {
+	if h.shared.Bus != nil {
 		_ = h.closeBus() // it has not been used
 	}
 	return nil, err
@@ -92,37 +91,31 @@ func Module(c Config) fx.Option {
 type hostParams struct {
 	fx.In
 	Lifecycle fx.Lifecycle
-	Logger    *slog.Logger  `optional:"true"`
-	Replies   addon.Replies `optional:"true"`
-	Plugins   []Plugin      `group:"nijn.plugins"`
+	Logger    *slog.Logger `optional:"true"`
+	Plugins   []Plugin     `group:"nijn.plugins"`
 }
 
 func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
-	return fx.Options(fx.Supply(h.config.RedisURL), fx.Provide(func(in hostParams) (_ *MicroserviceHost, _ *publisher.Publisher, err error) {
+	return fx.Provide(func(in hostParams) (_ *MicroserviceHost, _ *publisher.Publisher, err error) {
 		c := &h.config
-		if in.Replies == nil && c.RedisURL.Reveal() != "" {
-			return nil, nil, mistake.List{{
-				Where: "the Redis URL (NIJN_REDIS_URL)", Cause: "it is set, but the service has no Redis module",
-				Fix: "add RegisterDependencies(redisreply.Module()), or unset it",
-			}}
-		}
-		h.log = wrapLogger(cmp.Or(c.Logger, in.Logger, slog.Default()), in.Plugins)
-		h.plugins = in.Plugins
-		if h.driver, err = c.OpenBus(h.log); err != nil {
+		if err := h.checkNeeds(in.Plugins).Err(); err != nil {
 			return nil, nil, err
 		}
-		if h.bus = h.driver; in.Replies != nil {
-			h.bus = in.Replies(h.driver, h.log)
+		h.shared.Log = wrapLogger(cmp.Or(c.Logger, in.Logger, slog.Default()), in.Plugins)
+		h.plugins = in.Plugins
+		if h.driver, err = c.OpenBus(h.shared.Log); err != nil {
+			return nil, nil, err
 		}
+		h.shared.Bus = h.driver
 		middleware, err := h.plugIn(in.Plugins)
 		if err != nil {
 			return nil, nil, err
 		}
-		h.publisher = publisher.New(selfAware{h.bus, h}).With(publisher.Logger(h.log),
+		h.publisher = publisher.New(h.intake.SelfAware(h.shared.Bus)).With(publisher.Logger(h.shared.Log),
 			publisher.ExcludeExceptions(c.ExcludeExceptions...), publisher.Routes(c.Routes...), publisher.Use(middleware...))
 		hook(in.Lifecycle)
 		return h, h.publisher, nil
-	}))
+	})
 }
 
 // build makes fx construct the host and then each listener.

@@ -50,7 +50,8 @@ type broker struct {
 
 	mishaps mishaps
 	down    bool
-	stalled int // how many methods wait out an outage
+	orphans []*consumer // those whose queues have expired during the outage
+	stalled int         // how many methods wait out an outage
 
 	published []*bus.Message
 	faults    []fault       // what the next Wait reports

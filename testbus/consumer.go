@@ -1,61 +1,64 @@
 package testbus
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/budget"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 type consumer struct {
 	bus      *Bus
 	queue    *queue
 	topology bus.Topology // with full names
-	// The channel's capacity is the prefetch. All that is in it is unsettled,
-	// so a send never blocks, and no goroutine is needed to feed it.
+	// All that is in the channel is unsettled, and it has room for the most that
+	// can be. So a send never blocks, and no goroutine is needed to feed it.
 	deliveries chan *bus.Delivery
+	changed    chan struct{}
+	budget     budget.Budget
 	reader     *reader // nil unless the queue is a stream
+	lock       *lock   // nil if the queue may have many readers
 	workers    int
-	lent       int
-	holding    int // how many of those lent are in Hold
-	stopped    bool
-	closed     bool
-}
 
-// loan is a delivery and its receipt, in one allocation.
-type loan struct {
-	delivery bus.Delivery
-	entry    entry
-	consumer *consumer
+	lent, lentSize int
+	holding        int // how many of those lent are in Hold
+	stalled        int // how many are lent, if the reader has said that all wait for a Hold
+	state          bus.State
+	leaving        bool // it hands the lock over once nothing is lent
+	stopped        bool
+	closed         bool
 }
 
 // Consume implements [bus.Bus].
 func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, error) {
-	if _, ok := s.Topology.Queue(s.Queue); !ok {
-		return nil, fmt.Errorf("queue %q is not in the subscription's topology; add it there", s.Queue)
-	}
-	if s.Prefetch < 0 {
-		return nil, fmt.Errorf("the prefetch of queue %q is %d; use a positive number, or 0 for the default", s.Queue, s.Prefetch)
-	}
-	topology, err := b.names.Topology(s.Topology)
+	declared, err := s.Check()
 	if err != nil {
 		return nil, err
 	}
-	c := &consumer{bus: b, topology: topology, workers: max(s.Workers, 1), deliveries: make(chan *bus.Delivery, cmp.Or(s.Prefetch, max(2*s.Workers, 32)))}
+	c := &consumer{bus: b, budget: budget.For(s, declared), workers: max(s.Workers, 1), changed: make(chan struct{}, 1)}
+	if c.topology, err = b.names.Topology(s.Topology); err != nil {
+		return nil, err
+	}
+	c.deliveries = make(chan *bus.Delivery, c.budget.Capacity())
 	err = b.connected(ctx, func() error {
-		if err := b.declare(topology); err != nil {
+		if err := b.declare(c.topology); err != nil {
 			return err
 		}
-		c.queue = b.broker.queues[b.names.Full(s.Queue)]
-		if err := c.joinStream(s); err != nil {
-			return err
+		q := b.broker.queues[b.names.Full(s.Queue)]
+		if declared.Front != "" {
+			q.takeFront(b.broker.queues[b.names.Full(declared.Front)])
 		}
+		c.queue = q
+		c.joinLock(s, declared)
+		c.joinStream(s)
 		b.consumers[c] = struct{}{}
-		c.queue.running = append(c.queue.running, c)
-		c.queue.renewLease()
-		c.queue.feed()
+		q.running = append(q.running, c)
+		q.renewLease()
+		q.feed()
 		return nil
 	})
 	if err != nil {
@@ -64,32 +67,84 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 	return c, nil
 }
 
+// hasRoom reports whether c may be lent e now.
+func (c *consumer) hasRoom(e entry) bool {
+	return c.lent < c.budget.Prefetch() && c.budget.Fits(c.lent+1, c.lentSize+budget.Size(e.message))
+}
+
 func (c *consumer) lend(e entry) {
 	l := &loan{entry: e, consumer: c}
-	l.delivery.Message, l.delivery.Receipt = c.bus.read(e.message), l
-	l.delivery.Redelivered = e.returned
-	l.delivery.Replayed = c.reader != nil && e.offset < c.reader.end
+	l.delivery = bus.Delivery{Message: c.bus.read(e.message), Arrived: time.Now(), Redelivered: e.returned, Receipt: l}
+	l.delivery.Replayed = c.reader != nil && e.offset < c.reader.progress.End()
 	c.queue.unsettled[l] = struct{}{}
-	c.lent++
+	c.budget.Observe(budget.Size(e.message))
+	c.lent, c.lentSize, c.stalled = c.lent+1, c.lentSize+budget.Size(e.message), 0
 	c.deliveries <- &l.delivery
+}
+
+// locked runs do with the broker locked.
+func (c *consumer) locked(do func()) {
+	c.bus.broker.mu.Lock()
+	defer c.bus.broker.mu.Unlock()
+	do()
 }
 
 func (c *consumer) Deliveries() <-chan *bus.Delivery { return c.deliveries }
 
-func (c *consumer) Health() error {
-	c.bus.broker.mu.Lock()
-	defer c.bus.broker.mu.Unlock()
-	if c.stopped {
-		return fmt.Errorf("the consumer of queue %q has stopped: %w", c.queue.name, bus.ErrClosed)
-	}
-	return c.bus.broker.health()
+func (c *consumer) Changed() <-chan struct{} { return c.changed }
+
+func (c *consumer) State() (s bus.State) {
+	c.locked(func() { s = c.state })
+	return s
+}
+
+func (c *consumer) Want(n int) {
+	c.locked(func() {
+		c.budget.Want(n)
+		c.queue.feed()
+	})
+}
+
+func (c *consumer) Stalled(n int) {
+	c.locked(func() {
+		c.stalled = n
+		c.bus.broker.wake()
+	})
+}
+
+func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) (done bool) {
+	c.locked(func() {
+		switch purpose {
+		case bus.Share:
+			done = c.lock == nil && c.reader == nil
+		case bus.Refresh:
+			done = true
+		case bus.HandOver:
+			done = c.lock != nil
+			c.leaving = done
+		}
+		if done {
+			c.giveBack(bus.ErrGivenBack, keep)
+			c.queue.feed()
+		}
+	})
+	return done
+}
+
+func (c *consumer) Health() (err error) {
+	c.locked(func() {
+		if err = c.bus.broker.health(); c.stopped {
+			err = fmt.Errorf("the consumer of queue %q has stopped: %w", c.queue.name, bus.ErrClosed)
+		}
+	})
+	return err
 }
 
 func (c *consumer) Stop() {
-	c.bus.broker.mu.Lock()
-	defer c.bus.broker.mu.Unlock()
-	c.stop()
-	c.queue.feed() // a stream's standby may be next
+	c.locked(func() {
+		c.stop()
+		c.queue.feed() // a standby may be next
+	})
 }
 
 func (c *consumer) stop() {
@@ -98,102 +153,55 @@ func (c *consumer) stop() {
 	}
 	c.stopped = true
 	c.queue.running = slices.DeleteFunc(c.queue.running, func(other *consumer) bool { return other == c })
-	if c.reader == nil || !c.reader.exhausted {
-		close(c.deliveries)
-	}
+	close(c.deliveries)
 	c.queue.renewLease()
 	c.bus.broker.wake()
 }
 
 func (c *consumer) Close(context.Context) error {
-	c.bus.broker.mu.Lock()
-	defer c.bus.broker.mu.Unlock()
-	c.close()
+	c.locked(c.close)
 	return nil
 }
 
 func (c *consumer) close() {
 	c.stop()
 	delete(c.bus.consumers, c)
-	c.giveBack()
+	c.giveBack(bus.ErrClosed, nil)
+	c.queue.feed()
 	if !c.closed {
 		c.closed = true
 		c.dropUnused()
 	}
 }
 
-// giveBack returns all that is unsettled to the front of the queue.
-func (c *consumer) giveBack() {
+// giveBack returns all that is unsettled, but those in keep, to the front of the queue.
+func (c *consumer) giveBack(cause error, keep []*bus.Delivery) {
 	// Left in the channel, these would be handled here as well as by their next consumer.
 	for len(c.deliveries) > 0 {
 		select {
 		case <-c.deliveries:
-		default: // a worker took it first
+		default: // the reader took it first
 		}
 	}
 	q := c.queue
+	kept := make(map[bus.Receipt]bool, len(keep))
+	for _, d := range keep {
+		kept[d.Receipt] = true
+	}
 	var returned []entry
 	for l := range q.unsettled {
-		if l.consumer == c {
+		if l.consumer == c && !kept[l] {
 			l.entry.returned = true
 			returned = append(returned, l.entry)
+			l.lost.Store(&cause)
 			l.end()
 		}
 	}
-	sortByAge(returned)
-	if c.reader == nil {
-		q.ready = slices.Insert(q.ready, 0, returned...)
-	} else if len(returned) > 0 {
-		c.reader.next, c.reader.returned = returned[0].offset, max(c.reader.returned, returned[len(returned)-1].offset+1)
+	if c.reader != nil {
+		c.reader.rewind(returned)
+	} else {
+		q.putBack(returned)
 	}
-	q.feed()
-	q.schedule()
+	wait.Signal(c.changed)
 	q.broker.wake()
-}
-
-func (l *loan) Ack() {
-	q := l.consumer.queue
-	q.broker.mu.Lock()
-	defer q.broker.mu.Unlock()
-	if _, ok := q.unsettled[l]; ok {
-		l.settle()
-	}
-}
-
-func (l *loan) Move(to string, add bus.Headers) error {
-	q := l.consumer.queue
-	q.broker.mu.Lock()
-	defer q.broker.mu.Unlock()
-	if _, ok := q.unsettled[l]; !ok {
-		return nil
-	}
-	b, original := l.consumer.bus, *l.entry.message
-	b.names.Localize(&original)
-	moved, err := original.Forward(to, add)
-	if err != nil {
-		return err
-	}
-	b.names.Qualify(&moved)
-	if _, ok := q.broker.queues[moved.RoutingKey]; !ok {
-		_ = b.declare(l.consumer.topology) // it has expired; whatever else fails, the next line makes it
-	}
-	q.broker.queue(moved.RoutingKey).push(new(overWire(&moved)))
-	q.broker.noteIfParked(&moved)
-	l.settle()
-	return nil
-}
-
-func (l *loan) end() {
-	l.endHold()
-	delete(l.consumer.queue.unsettled, l)
-	l.consumer.lent--
-}
-
-func (l *loan) settle() {
-	q := l.consumer.queue
-	l.end()
-	q.feed()
-	if !q.busy() {
-		q.broker.wake()
-	}
 }

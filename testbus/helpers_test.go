@@ -1,6 +1,7 @@
 package testbus_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +23,7 @@ func topology(q string) bus.Topology {
 
 func consume(t testing.TB, b *testbus.Bus, q string, prefetch int) bus.Consumer {
 	t.Helper()
-	c, err := b.Consume(t.Context(), bus.Subscription{Queue: q, Topology: topology(q), Workers: 1, Prefetch: prefetch})
+	c, err := b.Consume(t.Context(), bus.Subscription{Queue: q, Topology: topology(q), Workers: 1, Prefetch: cmp.Or(prefetch, 32)})
 	must(t, err)
 	return c
 }

@@ -39,6 +39,9 @@ func (l *loan) endHold() {
 		close(ended)
 		delete(q.held, l)
 		l.consumer.holding--
+		for _, c := range q.running {
+			c.stalled = 0
+		}
 	}
 }
 

@@ -10,7 +10,8 @@ import (
 
 var errDown = fmt.Errorf("%w: the test bus is down until Up is called", bus.ErrUnavailable)
 
-// Down starts an outage, which lasts until [Bus.Up]. Queues keep their messages.
+// Down starts an outage, which lasts until [Bus.Up]. Queues keep their messages,
+// but a temporary queue expires as if it had no consumer.
 //
 // Health fails, for the bus and its consumers. Waiting calls end at once with
 // [bus.ErrUnknownOutcome]. Unsettled deliveries are taken back, so settling them
@@ -25,12 +26,14 @@ func (b *Bus) Down() {
 	defer br.mu.Unlock()
 	br.down = true
 	for _, q := range br.queues {
+		lenders := map[*consumer]bool{}
 		for l := range q.unsettled {
-			// With its channel closed, a reader of history could not be given them again.
-			if c := l.consumer; c.reader == nil || !c.reader.exhausted {
-				c.giveBack()
-			}
+			lenders[l.consumer] = true
 		}
+		for c := range lenders {
+			c.giveBack(errDown, nil)
+		}
+		q.renewLease()
 	}
 	for address := range br.calls {
 		br.abort(address, fmt.Errorf("%w: the test bus went down before the reply came", bus.ErrUnknownOutcome))
@@ -44,7 +47,12 @@ func (b *Bus) Up() {
 	br.mu.Lock()
 	defer br.mu.Unlock()
 	br.down = false
+	for _, c := range br.orphans {
+		c.remake()
+	}
+	br.orphans = nil
 	for _, q := range br.queues {
+		q.renewLease()
 		q.feed()
 	}
 	br.wake()

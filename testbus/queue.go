@@ -3,6 +3,7 @@ package testbus
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strconv"
 	"time"
 
@@ -31,8 +32,10 @@ type queue struct {
 	unsettled   map[*loan]struct{}
 	held        map[*loan]chan struct{} // the unsettled ones that are in Hold; closing ends it
 	running     []*consumer
-	turn        int    // the index in running of the consumer to try first
-	lastRouting uint64 // keeps a second matching binding from storing a second copy
+	locks       map[string]*lock // by name
+	compacted   [][]byte         // what Compact has left
+	first       int              // the index in running of the consumer to try first
+	lastRouting uint64           // keeps a second matching binding from storing a second copy
 }
 
 // entry is a message's place in one queue.
@@ -51,7 +54,7 @@ func (e entry) ended() bool { return !e.ends.IsZero() && !time.Now().Before(e.en
 func (br *broker) queue(name string) *queue {
 	q, ok := br.queues[name]
 	if !ok {
-		q = &queue{broker: br, name: name, unsettled: map[*loan]struct{}{}, held: map[*loan]chan struct{}{}}
+		q = &queue{broker: br, name: name, unsettled: map[*loan]struct{}{}, held: map[*loan]chan struct{}{}, locks: map[string]*lock{}}
 		br.queues[name] = q
 	}
 	return q
@@ -77,10 +80,11 @@ func (q *queue) store(m *bus.Message) {
 	if q.delay > 0 {
 		e.ends = q.due(e)
 	}
-	// A consumer with room means that nothing waits ahead of this message.
-	if c := q.nextConsumer(); c != nil {
-		c.lend(e)
-		return
+	if len(q.ready) == 0 {
+		if c := q.nextConsumer(e); c != nil {
+			c.lend(e)
+			return
+		}
 	}
 	q.ready = append(q.ready, e)
 	q.schedule()
@@ -99,12 +103,15 @@ func (q *queue) feed() {
 		q.feedReaders()
 		return
 	}
+	if len(q.running) > 0 {
+		q.running[0].isReader() // a standby learns of it even if nothing waits
+	}
 	for len(q.ready) > 0 {
 		if q.delay == 0 && q.ready[0].ended() {
 			q.pop()
 			continue
 		}
-		c := q.nextConsumer()
+		c := q.nextConsumer(q.ready[0])
 		if c == nil {
 			return
 		}
@@ -112,26 +119,46 @@ func (q *queue) feed() {
 	}
 }
 
-func (q *queue) nextConsumer() *consumer {
+func (q *queue) nextConsumer(e entry) *consumer {
 	if q.broker.down {
 		return nil
 	}
-	if q.ordered {
-		// The oldest consumer is the active one. What a stopped one has in hand counts too.
-		if len(q.running) == 0 || len(q.unsettled) > 0 {
-			return nil
-		}
-		return q.running[0]
-	}
 	for range q.running {
-		q.turn %= len(q.running)
-		c := q.running[q.turn]
-		q.turn++
-		if c.lent < cap(c.deliveries) {
+		q.first %= len(q.running)
+		c := q.running[q.first]
+		q.first++
+		if c.isReader() && c.hasRoom(e) {
 			return c
 		}
 	}
 	return nil
+}
+
+// putBack gives returned entries their old places.
+func (q *queue) putBack(returned []entry) {
+	if len(returned) == 0 {
+		return
+	}
+	sortByAge(returned)
+	newest := returned[len(returned)-1].serial
+	ahead := sort.Search(len(q.ready), func(i int) bool { return q.ready[i].serial > newest })
+	q.ready = slices.Insert(q.ready, 0, returned...)
+	sortByAge(q.ready[:ahead+len(returned)])
+	q.schedule()
+}
+
+// takeFront puts what waits in front before all of q's own messages.
+func (q *queue) takeFront(front *queue) {
+	if len(front.ready) == 0 {
+		return
+	}
+	for i := range front.ready {
+		front.ready[i].returned = true
+	}
+	q.ready, front.ready = append(front.ready, q.ready...), nil
+	for i := range q.ready {
+		q.ready[i].serial = q.broker.nextSerial()
+	}
 }
 
 // entries returns what is unsettled or waiting, or what a stream keeps, oldest first.

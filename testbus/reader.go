@@ -1,52 +1,58 @@
 package testbus
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/place"
 )
 
 // reader is a consumer's way through a stream.
 type reader struct {
-	from time.Time
-	turn *turn // nil if it reads history only
-
-	waited    bool  // it has stood by
-	begun     bool  // it stands by no more
-	exhausted bool  // it reads history only, and has fetched it all
-	next      int64 // the offset to lend next
-	returned  int64 // the offsets from next up to this one were given back
-	end       int64 // of the stream, when it began
-	begins    time.Time
-}
-
-// turn is what the readers that share a position queue take from each other.
-type turn struct {
-	// holder is the reader at work or, once that has gone, the one whose place is saved.
-	holder *consumer
+	start    place.Start
+	stoodBy  bool
+	progress *place.Progress // nil until it has begun
+	cursor   int64           // the offset to look at next
+	again    []entry         // given back, and to be lent before those
+	begins   time.Time       // set if retention has overtaken it, by however little
 }
 
 // joinStream makes c a reader, if its queue is a stream.
-func (c *consumer) joinStream(s bus.Subscription) error {
-	q := c.queue
-	if q.stream == nil {
-		return nil
+func (c *consumer) joinStream(s bus.Subscription) {
+	if c.queue.stream == nil {
+		return
 	}
-	c.reader = &reader{from: s.From}
+	c.reader = &reader{start: place.Start{From: s.From, At: time.Now()}}
 	if s.HistoryOnly {
-		return nil
+		c.beginReading(nil)
 	}
-	declared, _ := c.topology.Queue(q.name)
-	if _, ok := c.topology.Queue(declared.Position); !ok {
-		return fmt.Errorf("stream %q has no queue for its position in the subscription's topology; add one there, or read history only", s.Queue)
+}
+
+// beginReading finds where to start, given the reader before it, if any.
+func (c *consumer) beginReading(previous *consumer) {
+	c.queue.trim()
+	r, s := c.reader, c.queue.stream
+	switch from := r.start.From; {
+	case previous != nil && (from.IsZero() || r.progress != nil || r.stoodBy && !r.start.GoesBackAfter(previous.reader.start)):
+		r.progress = place.Resume(previous.reader.progress.Place(), 0, s.end())
+	case from.IsZero():
+		r.progress = place.Begin(s.first, 0, s.end(), time.Time{})
+	default:
+		var begins time.Time
+		if len(s.log) > 0 && s.log[0].time().After(from) {
+			begins = s.log[0].time()
+		}
+		r.progress = place.Begin(s.seek(from), 0, s.end(), begins)
 	}
-	if q.stream.turns[declared.Position] == nil {
-		q.stream.turns[declared.Position] = &turn{}
-	}
-	c.reader.turn = q.stream.turns[declared.Position]
-	return nil
+	r.cursor, r.again = r.progress.Place().Next, nil
+}
+
+// rewind has the returned entries lent again, before any that are unread.
+func (r *reader) rewind(returned []entry) {
+	r.again = append(r.again, returned...)
+	sortByAge(r.again)
 }
 
 // feedReaders lends each reader what it has room for. So, as on any queue, a
@@ -57,70 +63,44 @@ func (q *queue) feedReaders() {
 		return
 	}
 	for _, c := range slices.Clone(q.running) {
-		if c.reader.begun || c.begin() {
+		if c.isReader() {
 			c.readOn()
 		}
 	}
 }
 
-// begin finds where to start, unless it is another reader's turn.
-func (c *consumer) begin() bool {
-	r, s := c.reader, c.queue.stream
-	var last *consumer
-	if r.turn != nil {
-		last = r.turn.holder
-		if last != nil && (!last.stopped || last.lent > 0) {
-			r.waited = true
-			return false
-		}
-		r.turn.holder = c
-	}
-	r.begun, r.end = true, s.end()
-	if last != nil && (r.from.IsZero() || r.waited && r.from.Equal(last.reader.from)) {
-		r.next, r.returned = last.reader.next, last.reader.returned
-		return true
-	}
-	r.next = s.first
-	if !r.from.IsZero() {
-		r.next = s.seek(r.from)
-		if len(s.log) > 0 && s.log[0].time().After(r.from) {
-			r.begins = s.log[0].time()
-		}
-	}
-	return true
-}
-
 func (c *consumer) readOn() {
 	r, s := c.reader, c.queue.stream
-	if r.next < s.first {
-		r.next, r.begins = s.first, s.log[0].time()
+	for ; len(r.again) > 0; r.again = r.again[1:] {
+		if !c.hasRoom(r.again[0]) {
+			return
+		}
+		c.lend(r.again[0])
 	}
-	room := cap(c.deliveries)
-	if c.queue.ordered {
-		room = 1
+	if r.cursor < s.first {
+		r.progress.SkipTo(s.first, s.log[0].time())
+		r.cursor, r.begins = s.first, s.log[0].time()
 	}
-	for ; r.next < c.limit() && c.lent < room; r.next++ {
-		e := s.log[r.next-s.first].entry
-		e.returned = r.next < r.returned
-		c.lend(e)
+	for ; r.cursor < c.limit(); r.cursor++ {
+		e := s.log[r.cursor-s.first].entry
+		if !c.hasRoom(e) {
+			return
+		}
+		var wanted bool
+		if wanted, e.returned = r.progress.Take(e.offset, e.message); wanted {
+			c.lend(e)
+		}
 	}
-	if r.turn != nil || r.next < r.end {
-		return
-	}
-	if !r.exhausted {
-		r.exhausted = true
-		close(c.deliveries)
-	}
-	// Until then it counts as running, so that Wait waits for its last deliveries.
-	if c.lent == 0 {
+	// History has ended only once nothing is lent, which could come again.
+	if c.lock == nil && c.lent == 0 {
 		c.stop()
 	}
 }
 
 // limit is the offset up to which c can read now.
 func (c *consumer) limit() int64 {
-	if c.reader.turn == nil {
-		return c.reader.end
+	if c.lock == nil {
+		return c.reader.progress.End()
 	}
 	return c.queue.stream.end()
 }
@@ -128,25 +108,19 @@ func (c *consumer) limit() int64 {
 // unread counts the messages that a stream's readers have yet to fetch.
 func (q *queue) unread() (n int) {
 	for _, c := range q.running {
-		if r := c.reader; r != nil && r.begun {
-			n += int(max(c.limit()-r.next, 0))
+		if r := c.reader; r != nil && !c.state.Standby && r.progress != nil {
+			n += len(r.again) + int(max(c.limit()-r.cursor, 0))
 		}
 	}
 	return n
 }
 
-func (c *consumer) History() bus.History {
-	c.bus.broker.mu.Lock()
-	defer c.bus.broker.mu.Unlock()
-	r := c.reader
-	if r == nil {
-		return bus.History{}
-	}
-	h := bus.History{Left: max(r.end-r.next, 0), Begins: r.begins}
-	for l := range c.queue.unsettled {
-		if l.consumer == c && l.entry.offset < r.end {
-			h.Left++
+func (c *consumer) History() (h bus.History) {
+	c.locked(func() {
+		if r := c.reader; r != nil && !c.state.Standby && r.progress != nil {
+			h = r.progress.History()
+			h.Begins = cmp.Or(r.begins, h.Begins)
 		}
-	}
+	})
 	return h
 }

@@ -10,9 +10,8 @@ import (
 type stream struct {
 	broker *broker
 	log    []record
-	first  int64            // the offset of log[0]
-	bytes  int64            // of the bodies in log
-	turns  map[string]*turn // by position queue
+	first  int64 // the offset of log[0]
+	bytes  int64 // of the bodies in log
 }
 
 type record struct {
@@ -33,7 +32,7 @@ func (q *queue) becomeStream() {
 	if q.stream != nil {
 		return
 	}
-	q.stream = &stream{broker: q.broker, turns: map[string]*turn{}}
+	q.stream = &stream{broker: q.broker}
 	for len(q.ready) > 0 {
 		q.stream.append(q.pop().message)
 	}

@@ -139,5 +139,5 @@ func TestStreamWithoutPosition(t *testing.T) {
 	s := streamOf(bus.Retention{})
 	s.Topology.Queues = s.Topology.Queues[:1]
 	_, err := testbus.New().Consume(t.Context(), s)
-	wantText(t, err, `stream "log" has no queue for its position`)
+	wantText(t, err, `"log": the stream has nowhere to keep its position`)
 }

@@ -3,6 +3,8 @@ package testbus
 import (
 	"slices"
 	"time"
+
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // renewLease gives a temporary queue with no consumer its full time, as
@@ -12,7 +14,7 @@ func (q *queue) renewLease() {
 		q.lease.Stop()
 		q.lease = nil
 	}
-	if q.expiry == 0 || len(q.running) > 0 {
+	if q.expiry == 0 || len(q.running) > 0 && !q.broker.down {
 		return
 	}
 	var lease *time.Timer
@@ -30,6 +32,7 @@ func (q *queue) renewLease() {
 func (q *queue) remove() {
 	br := q.broker
 	delete(br.queues, q.name)
+	br.orphans = append(br.orphans, q.running...)
 	for _, e := range br.exchanges {
 		e.bindings = slices.DeleteFunc(e.bindings, func(b binding) bool { return b.queue == q })
 	}
@@ -39,6 +42,18 @@ func (q *queue) remove() {
 	q.ready, q.timer, q.expiry, q.delay = nil, nil, 0, 0
 	q.renewLease()
 	br.wake()
+}
+
+// remake declares the consumer's queue again, and moves the consumer there.
+func (c *consumer) remake() {
+	if c.stopped || c.bus.declare(c.topology) != nil {
+		return
+	}
+	q := c.bus.broker.queues[c.queue.name]
+	q.running, q.locks = append(q.running, c), c.queue.locks
+	c.queue = q
+	c.state.Remade++
+	wait.Signal(c.changed)
 }
 
 // dropUnused deletes the queues that go with this consumer, unless they have another.

@@ -57,17 +57,24 @@ func (br *broker) wake() {
 }
 
 // busy need not look at what waits: with a consumer running, a message waits
-// only behind unsettled ones. Nobody works on a delivery that is in Hold, or
-// whose consumer has every worker in Hold.
+// only behind unsettled ones. Nobody works on those of a consumer that has
+// every worker in Hold, or that has said that it waits for one.
 func (q *queue) busy() bool {
-	if len(q.running) == 0 {
+	if len(q.running) == 0 || len(q.unsettled) == 0 {
 		return false
 	}
-	if len(q.held) == 0 {
-		return len(q.unsettled) > 0
-	}
 	for l := range q.unsettled {
-		if c := l.consumer; c.holding < min(c.lent, c.workers) {
+		c := l.consumer
+		if c.holding < min(c.lent, c.workers) && (c.stalled != c.lent || !c.bus.anyHeld()) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *Bus) anyHeld() bool {
+	for _, q := range b.ownQueues {
+		if len(q.held) > 0 && len(q.running) > 0 {
 			return true
 		}
 	}

@@ -3,7 +3,7 @@
 // Call [Run] from the driver's tests. Every driver passes every case.
 //
 // The suite sees a broker only through [bus.Bus], so it cannot cut a connection
-// or kill a process. A driver tests outages and [bus.Delivery.Lethal] itself.
+// or kill a process. A driver tests outages itself.
 package bustest
 
 import (
@@ -27,7 +27,7 @@ func Run(t *testing.T, newBroker func(t *testing.T) Dial) { RunUnder(t, "", newB
 // broker's user may be limited to it.
 func RunUnder(t *testing.T, prefix string, newBroker func(t *testing.T) Dial) {
 	for _, p := range slices.Concat(lifePromises, topologyPromises, routingPromises,
-		publishPromises, limitPromises, consumePromises, movePromises, orderPromises, callPromises,
+		publishPromises, limitPromises, consumePromises, movePromises, orderPromises, returnPromises, lockPromises, callPromises,
 		storedPromises, temporaryPromises, prefixPromises, foreignPromises, streamPromises, historyPromises) {
 		t.Run(p.name, func(t *testing.T) {
 			dial := newBroker(t)

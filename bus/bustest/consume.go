@@ -42,6 +42,39 @@ var consumePromises = []promise{
 		r.publish(to(q, ids...)...)
 		r.hold(c, ids...)
 	}},
+	{"Want", "Want asks for more unsettled deliveries, in order, and a Prefetch that is set wins", func(r *rig) {
+		for _, q := range []bus.Queue{classic("classic"), quorum("quorum")} {
+			ids := numbers(40)
+			c := r.subscribe(1, 0, q)
+			r.publish(to(q, ids...)...)
+			first := r.hold(c, ids[0])[0]
+			r.idle(first, c)
+			c.Want(20)
+			r.hold(c, ids[1:20]...)
+			r.idle(first, c)
+			fixed := r.subscribe(1, 2, q)
+			fixed.Want(20)
+			r.hold(fixed, ids[20:22]...)
+			r.idle(first, fixed)
+		}
+	}},
+	{"Confirm", "Confirm waits until the broker has the Ack or Move", func(r *rig) {
+		q, other := quorum("q"), quorum("other")
+		c := r.consume(q, other)
+		r.publish(to(q, "1", "2")...)
+		held := r.hold(c, "1", "2")
+		equal(r, "Confirm before a settlement", held[0].Confirm(r.ctx), false)
+		held[0].Ack()
+		r.ok("Move", held[1].Move(other.Name, nil))
+		equal(r, "Confirm", []bool{held[0].Confirm(r.ctx), held[1].Confirm(r.ctx)}, []bool{true, true})
+		r.holds(other, "2")
+	}},
+	{"NoHistoryOnAQueue", "only a stream can be read with HistoryOnly", func(r *rig) {
+		s := subscription(quorum("q"))
+		s.HistoryOnly = true
+		_, err := r.bus.Consume(r.ctx, s)
+		equal(r, "Consume succeeds", err == nil, false)
+	}},
 	{"Competition", "consumers of one queue compete: each message goes to one of them", func(r *rig) {
 		q, ids := quorum("q"), numbers(10)
 		a, b := r.subscribe(1, 5, q), r.subscribe(1, 5, q)
@@ -124,29 +157,6 @@ var consumePromises = []promise{
 		equal(r, "the messages of both", slices.Concat(got, r.rest(heir, q)), append(ids, "late"))
 		r.close(c)
 		equal(r, "the messages that Close gave back", r.rest(heir, q), nil)
-	}},
-	{"Quarantine", "interrupted deliveries come again through their own queue's consumer, and one interruption is not lethal", func(r *rig) {
-		q, side := quorum("q", "#"), quorum("q.quarantine")
-		q.Quarantine = side.Name
-		keys := []string{"a", "b", "c"}
-		c := r.subscribe(3, 0, q, side)
-		r.publish(event("a"), event("b"), event("c"))
-		r.hold(c, keys...)
-		r.close(c)
-		c = r.subscribe(3, 0, q, side)
-		var got []string
-		for range keys {
-			d := r.next(c)
-			equal(r, "Key", d.Key(), d.ID)
-			equal(r, "Lethal", d.Lethal, false)
-			equal(r, "Redelivered", d.Redelivered, true)
-			got = append(got, d.ID)
-			d.Ack()
-		}
-		equal(r, "the messages", sorted(got), keys)
-		r.close(c)
-		r.holds(side)
-		r.holds(quorum("q"))
 	}},
 	{"NeverDropped", "a queue never drops a message, however often it is given back", func(r *rig) {
 		q := quorum("q")

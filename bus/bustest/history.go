@@ -40,15 +40,29 @@ var historyPromises = []promise{
 		r.close(active)
 		r.hold(standby, "2")
 	}},
-	{"OtherFromHandOver", "a standby with a From of its own begins there, wherever the saved place is", func(r *rig) {
+	{"LaterFromHandOver", "so does one whose From is later, as it is where each instance counts back from its own start", func(r *rig) {
 		s := r.stream()
-		from := r.record("1", "2")
+		s.From = r.record("1", "2").Add(-time.Hour)
 		active := r.open(s)
 		r.take(active, 2)
-		s.From = from
+		s.From = s.From.Add(10 * time.Minute)
 		standby := r.open(s)
+		r.record("3")
+		r.hold(active, "3")
 		r.close(active)
-		r.hold(standby, "1", "2")
+		r.hold(standby, "3")
+	}},
+	{"NewFromHandOver", "a standby goes back to its From if the reader before it had none, or a much later one", func(r *rig) {
+		s := r.stream()
+		recorded := r.record("1", "2")
+		active := r.open(s)
+		r.take(active, 2)
+		for _, s.From = range []time.Time{recorded, recorded.Add(-time.Hour)} {
+			standby := r.open(s)
+			r.close(active)
+			active = standby
+			equal(r, "the standby's messages", r.take(active, 2), []string{"1", "2"})
+		}
 	}},
 	{"Left", "Left is above zero from when Consume returns until all that was stored before is settled", func(r *rig) {
 		s := r.stream()

@@ -22,7 +22,7 @@ var publishPromises = []promise{
 			d := r.next(c)
 			r.same(d.Message, full)
 			equal(r, "Time", d.Time().UnixNano(), sentAt.UnixNano())
-			equal(r, "Lethal", d.Lethal, false)
+			equal(r, "Arrived is zero", d.Arrived.IsZero(), false)
 			r.publish(bare)
 			r.same(r.next(c).Message, bare)
 		}

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	events = "nijn" // the exchange of a bus with default settings
-	marker = "marker"
+	events     = "nijn" // the exchange of a bus with default settings
+	marker     = "marker"
+	fewWorkers = 4
 )
 
 // rig is one case's broker. Its methods end the case on a fault, so only the
@@ -111,10 +112,10 @@ func (r *rig) publish(msgs ...bus.Message) {
 	r.ok("Publish", r.bus.Publish(r.ctx, msgs...))
 }
 
-// consume reads the first of the queues, with one worker.
+// consume reads the first of the queues, with a few workers.
 func (r *rig) consume(queues ...bus.Queue) bus.Consumer {
 	r.t.Helper()
-	return r.subscribe(1, 0, queues...)
+	return r.subscribe(fewWorkers, 0, queues...)
 }
 
 func (r *rig) subscribe(workers, prefetch int, queues ...bus.Queue) bus.Consumer {
@@ -203,7 +204,7 @@ func (r *rig) drain(c bus.Consumer) []string {
 }
 
 func subscription(queues ...bus.Queue) bus.Subscription {
-	return bus.Subscription{Queue: queues[0].Name, Topology: bus.Topology{Queues: queues}, Workers: 1}
+	return bus.Subscription{Queue: queues[0].Name, Topology: bus.Topology{Queues: queues}, Workers: fewWorkers}
 }
 
 // classic returns a queue that is bound to the bus's exchange by the patterns.

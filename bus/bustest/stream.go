@@ -30,7 +30,7 @@ var streamPromises = []promise{
 			[]string{events, "a", m.Name, m.ID, m.CorrelationID, m.ContentType, "yes", string(m.Body)})
 		equal(r, "Time", d.Time().UnixNano(), sentAt.UnixNano())
 	}},
-	{"StreamResumes", "a reader goes on behind the last message that the one before it settled with all earlier ones", func(r *rig) {
+	{"StreamResumes", "a reader gets what the one before it has not settled", func(r *rig) {
 		s := r.stream()
 		r.record("1", "2", "3", "4")
 		s.Workers = 4
@@ -43,7 +43,7 @@ var streamPromises = []promise{
 		held[2].Ack()
 		r.bus = r.dial(bus.Settings{})
 		c = r.open(s)
-		equal(r, "the second reader's messages", r.take(c, 2), []string{"3", "4"})
+		equal(r, "the second reader's messages", r.take(c, 1), []string{"3"})
 		r.close(c)
 		r.record("5")
 		r.hold(r.open(s), "5")
@@ -65,6 +65,7 @@ var streamPromises = []promise{
 		standby := r.open(s)
 		r.idle(held[0], standby)
 		r.ok("the standby's Health", standby.Health())
+		equal(r, "the standby's State", standby.State(), bus.State{Standby: true})
 		equal(r, "the standby's History", standby.History(), bus.History{})
 		active.Stop()
 		r.idle(held[0], standby)

@@ -47,6 +47,14 @@ func (c *consumer) relay(open context.Context) {
 
 func (c *consumer) Deliveries() <-chan *bus.Delivery { return c.out }
 
+func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) bool {
+	originals := make([]*bus.Delivery, len(keep))
+	for i, d := range keep {
+		originals[i] = d.Receipt.(receipt).Delivery
+	}
+	return c.Consumer.GiveBack(purpose, originals)
+}
+
 func (c *consumer) Close(ctx context.Context) error {
 	defer c.shut()
 	return c.Consumer.Close(ctx)

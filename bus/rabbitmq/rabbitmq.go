@@ -14,6 +14,8 @@ import (
 	"log/slog"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/consume"
+	"github.com/nijn/nijn/internal/driver/rabbit/lock"
 	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 )
 
@@ -32,8 +34,7 @@ type Config struct {
 
 // Bus is a [bus.Bus] on RabbitMQ.
 type Bus struct {
-	client   *transport.Client
-	solitary chan struct{}
+	client *transport.Client
 }
 
 var _ bus.Bus = (*Bus)(nil)
@@ -44,7 +45,7 @@ func New(c Config) (*Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Bus{client, make(chan struct{}, 1)}, nil
+	return &Bus{client}, nil
 }
 
 // Settings implements [bus.Bus].
@@ -74,6 +75,16 @@ func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error
 // Reply implements [bus.Bus].
 func (b *Bus) Reply(ctx context.Context, replyTo string, reply bus.Message) error {
 	return b.client.Reply(ctx, replyTo, reply)
+}
+
+// Consume implements [bus.Bus].
+func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, error) {
+	return consume.Open(ctx, b.client, s)
+}
+
+// Compact implements [bus.Bus].
+func (b *Bus) Compact(ctx context.Context, queue string, entry []byte, merge func([][]byte) []byte) error {
+	return lock.Compact(ctx, b.client, queue, entry, merge)
 }
 
 // Health implements [bus.Bus].

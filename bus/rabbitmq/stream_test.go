@@ -1,7 +1,6 @@
 package rabbitmq_test
 
 import (
-	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -26,9 +25,11 @@ func TestStreamReconnectsWithoutGapOrRepeat(t *testing.T) {
 				inHand, _ := p.next()
 				p.proxy.Down()
 				r.until("the reader notices", func() bool { return p.Health() != nil })
-				inHand.Ack()
+				if inHand.Ack(); inHand.Lost() == nil {
+					t.Error("Lost is nil for a delivery from before the outage")
+				}
 				p.proxy.Up()
-				p.settle(first+101, first+500)
+				p.settle(first+100, first+500)
 			}
 			r.until("no history is left", func() bool { return p.History().Left == 0 })
 		})
@@ -73,35 +74,19 @@ func TestStreamReaderYieldsToOneThatMovedOn(t *testing.T) {
 	first.settle(10, 11)
 }
 
-func TestStreamFindsLethalMessages(t *testing.T) {
+func TestStreamCountsWhatADeadReaderMayHaveHadAsReturned(t *testing.T) {
 	for name, from := range map[string]time.Time{"resuming": {}, "going back": time.Unix(1, 0)} {
 		t.Run(name, func(t *testing.T) {
 			r := newStreamRig(t, bus.Retention{})
-			r.sub.From, r.sub.Workers = from, 4
-			r.write(30)
-			killers, deaths, flagged := map[int]bool{10: true, 20: true}, map[int]int{}, map[int]bool{}
-			p := r.start()
-			for id := -1; id < 29; {
-				var d *bus.Delivery
-				if d, id = p.next(); d.Lethal {
-					flagged[id] = true
-				} else if killers[id] {
-					if deaths[id]++; deaths[id] > 4 {
-						t.Fatalf("message %d kills a fifth time", id)
-					}
-					p.die(0)
-					p = r.start()
-					continue
+			r.sub.From = from
+			r.write(1)
+			for _, want := range []bool{false, true} {
+				p := r.start()
+				if d, _ := p.next(); d.Redelivered != want {
+					t.Errorf("Redelivered = %v, want %v", d.Redelivered, want)
 				}
-				d.Ack()
+				p.die(0)
 			}
-			if !maps.Equal(flagged, killers) || deaths[10] != 4 || deaths[20] != 2 {
-				t.Errorf("flagged %v after deaths %v, want 10 after four and 20 after two", flagged, deaths)
-			}
-
-			must(t, p.Close(r.ctx))
-			r.sub.From = time.Unix(1, 0)
-			r.start().settle(0, 30)
 		})
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 	"go.uber.org/fx"
 
-	"github.com/nijn/nijn/internal/addon"
+	"github.com/nijn/nijn/host"
+	"github.com/nijn/nijn/internal/config/settings"
 )
 
 // Module switches Redis replies on for a host, and provides its [*Replies].
@@ -20,21 +21,22 @@ import (
 // to NIJN_REDIS_URL. With none of those, or while Redis is down, the host
 // starts all the same and replies go the ordinary way.
 func Module(opts ...Option) fx.Option {
-	return fx.Provide(func(life fx.Lifecycle, from source) (*Replies, addon.Replies, error) {
+	plugin := host.ProvidePlugin(func(r *Replies) host.Plugin { return host.Plugin{Name: settings.RedisPlugin, Bus: r.wrap} })
+	return fx.Options(plugin, fx.Provide(func(life fx.Lifecycle, from source) (*Replies, error) {
 		r, err := newReplies(opts)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		client, own, err := from.choose()
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		life.Append(fx.Hook{
 			OnStart: func(ctx context.Context) error { return r.start(ctx, client, own) },
 			OnStop:  r.stop,
 		})
-		return r, r.wrap, nil
-	})
+		return r, nil
+	}))
 }
 
 // source is where a client may come from.
@@ -42,7 +44,7 @@ type source struct {
 	fx.In
 	Client    *redis.Client         `optional:"true"`
 	Universal redis.UniversalClient `optional:"true"`
-	URL       addon.RedisURL        `optional:"true"`
+	URL       settings.RedisAddress `optional:"true"`
 }
 
 // choose returns the app's client, or the options for one of our own, or neither.

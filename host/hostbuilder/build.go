@@ -7,6 +7,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/host"
+	"github.com/nijn/nijn/internal/config/settings"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/listener"
 )
@@ -52,9 +53,16 @@ func (b *Builder) configFrom(g *gathered) host.Config {
 			})
 		}
 	}
+	needs := map[string]mistake.Mistake{}
+	if s.RedisURL.Reveal() != "" {
+		needs[settings.RedisPlugin] = mistake.Mistake{
+			Where: "the Redis URL (NIJN_REDIS_URL)", Cause: "it is set, but the service has no Redis module",
+			Fix: "add RegisterDependencies(redisreply.Module()), or unset it",
+		}
+	}
 	return host.Config{
 		Listeners:         listeners,
-		Dependencies:      slices.Clone(b.dependencies),
+		Dependencies:      append(slices.Clone(b.dependencies), fx.Supply(s.RedisURL)),
 		Logger:            b.logger,
 		Settings:          s.Bus,
 		OpenBus:           g.open,
@@ -66,7 +74,7 @@ func (b *Builder) configFrom(g *gathered) host.Config {
 		ExcludeExceptions: slices.Clone(b.excluded),
 		Declared:          g.declared,
 		Routes:            g.routes,
-		RedisURL:          s.RedisURL,
+		Needs:             needs,
 		HandlerMiddleware: slices.Clone(b.handlerMiddleware),
 		PublishMiddleware: slices.Clone(b.publishMiddleware),
 		AuditLog:          s.AuditLog(),

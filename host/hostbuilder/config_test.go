@@ -36,8 +36,8 @@ routes: {m: {queue: file}}`))
 	t.Setenv("NIJN_COMMAND_TIMEOUT", "2s")
 	c := New().WithCommandTimeout(3*time.Second).Route(bus.Route{Message: "m", Queue: "code"}).
 		DeclareQueue("q", Queue{Prefetch: 2, Retry: []time.Duration{}, Temporary: true, NoAck: true, PerInstance: true}).hostConfig()
-	if c.Mistakes != nil || c.RedisURL.Reveal() != "redis://:s3cret@cache" {
-		t.Errorf("mistakes = %v, Redis = %q", c.Mistakes.Err(), c.RedisURL.Reveal())
+	if redis := New().gather().settings.RedisURL.Reveal(); c.Mistakes != nil || redis != "redis://:s3cret@cache" {
+		t.Errorf("mistakes = %v, Redis = %q", c.Mistakes.Err(), redis)
 	}
 	wantText(t, fmt.Sprintf("%v", c), "{env topic false} 3s", " file 1m0s", "[{m  file   0s} {m  code   0s}]",
 		`map[prefetch:1] []} {DeclareQueue("q") q map[ack:false durable:false instance:true prefetch:2 retry:none]`)

@@ -31,12 +31,12 @@ var errRanBefore = errors.New("this command has run already, and its result is n
 
 // once runs a handler unless its message is recorded. A copy that arrives
 // meanwhile waits at the insert, until the first has committed or rolled back.
-func (s *store) once(ctx context.Context, call listener.Call, next func(context.Context) error) error {
+func (s *store) once(ctx context.Context, call listener.Call, next func(context.Context) (bool, error)) (stopped bool, err error) {
 	d := delivery.From(ctx)
 	handler := fmt.Sprintf("%s/%s/%s", s.settings.Prefix, d.Queue, call.Handler)
 	id := []byte(d.Message.ID)
 	var handlerErr error
-	err := transact(ctx, s.db, func(tx transaction) error {
+	err = transact(ctx, s.db, func(tx transaction) error {
 		if len(id) > 0 {
 			added, err := tx.exec(ctx, `INSERT INTO nijn_inbox (handler, message_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, handler, id)
 			switch {
@@ -47,20 +47,20 @@ func (s *store) once(ctx context.Context, call listener.Call, next func(context.
 				return nil
 			case added == 0:
 				// The steps that the first copy's handler stopped must not run for this one.
-				return tx.query(ctx, `SELECT stopped FROM nijn_inbox WHERE handler = $1 AND message_id = $2`, []any{handler, id}, []any{&d.Stopped}, nil)
+				return tx.query(ctx, `SELECT stopped FROM nijn_inbox WHERE handler = $1 AND message_id = $2`, []any{handler, id}, []any{&stopped}, nil)
 			}
 		}
-		handlerErr = next(delivery.WithSink(context.WithValue(ctx, txKey{}, tx), s.sink(tx)))
-		if handlerErr != nil || !d.Stopped {
+		stopped, handlerErr = next(delivery.WithSink(context.WithValue(ctx, txKey{}, tx), s.sink(tx)))
+		if handlerErr != nil || !stopped {
 			return handlerErr
 		}
 		_, err := tx.exec(ctx, `UPDATE nijn_inbox SET stopped = true WHERE handler = $1 AND message_id = $2`, handler, id)
 		return err
 	})
 	if handlerErr != nil || err == nil {
-		return handlerErr
+		return stopped, handlerErr
 	}
-	return fmt.Errorf("inbox: %w", err)
+	return false, fmt.Errorf("inbox: %w", err)
 }
 
 // prune forgets old ids, a few at a time so that no transaction is long.

@@ -95,11 +95,13 @@ func TestFailuresAndDuplicatesChangeNothing(t *testing.T) {
 	})
 }
 
+// One process never runs two copies at once, so it takes two instances.
 func TestCopyWaitsForTheFirst(t *testing.T) {
-	everywhere(t, 4, func(t *testing.T, r *rig) {
+	everywhere(t, 8, func(t *testing.T, r *rig) {
 		held, release := context.WithCancel(t.Context())
 		defer release()
 		b, ended := watched(serveLedger(func(context.Context, *ledger) error { <-held.Done(); return nil }))
+		r.start(b.DeclareQueue("ledger", hostbuilder.Queue{Concurrency: 1}))
 		r.start(b)
 		for range 2 {
 			hosttest.Must(t, r.copier().Publish(t.Context(), paid{N: 1}))

@@ -17,8 +17,6 @@ type Context struct {
 	Queue    string
 	Attempt  int // from 1
 	Replayed bool
-	// Stopped says that the handler in hand returned a [Stop]: now or, as the inbox knows, for an earlier copy.
-	Stopped bool
 	// Batch is set for a method that takes a slice.
 	Batch []*Context
 	// Previous is the last result in a command's chain.

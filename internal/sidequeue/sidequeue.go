@@ -22,5 +22,20 @@ func Retry(stream string) string { return stream + ".retry" }
 // Position holds the place of a stream's reader.
 func Position(stream string) string { return stream + ".position" }
 
-// Quarantine holds messages that have come back unsettled.
-func Quarantine(queue string) string { return queue + ".quarantine" }
+// Lock decides which instance reads a queue that has one reader.
+func Lock(queue string) string { return queue + ".lock" }
+
+// Marks records which returned messages each process has in hand.
+func Marks(queue string) string { return queue + ".marks" }
+
+// Front holds messages that have come back, and go before those in the queue itself.
+//
+// It has two names, because the first release can still be running on the same
+// queues. That one dispatches what is in .quarantine, as is wanted here, but on
+// an ordered queue it purges it.
+func Front(queue string, ordered bool) string {
+	if ordered {
+		return queue + ".front"
+	}
+	return queue + ".quarantine"
+}

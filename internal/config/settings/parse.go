@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/addon"
 )
 
 // largestBody is the highest max_message_size that RabbitMQ accepts.
@@ -58,16 +57,16 @@ func parsePrefix(text string) (string, *fault) {
 	return parseName(text)
 }
 
-func parseRedisURL(text string) (addon.RedisURL, *fault) {
+func parseRedisURL(text string) (RedisAddress, *fault) {
 	scheme, rest, _ := strings.Cut(text, "://")
 	scheme = strings.ToLower(scheme)
 	if rest == "" || scheme != "redis" && scheme != "rediss" && scheme != "unix" {
-		return addon.RedisURL{}, &fault{
+		return RedisAddress{}, &fault{
 			"the value is not a redis://, rediss:// or unix:// URL",
 			"write redis://user:password@host:6379, with no quotes around it",
 		}
 	}
-	return addon.NewRedisURL(scheme + "://" + rest), nil
+	return RedisAddress{new(scheme + "://" + rest)}, nil
 }
 
 func parsePort(text string) (int, *fault) {

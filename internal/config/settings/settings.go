@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/addon"
 	"github.com/nijn/nijn/internal/model/tags"
 )
 
@@ -21,7 +20,7 @@ type Settings struct {
 	QueueKind       bus.QueueKind
 	StartTimeout    time.Duration
 	ShutdownTimeout time.Duration
-	RedisURL        addon.RedisURL
+	RedisURL        RedisAddress
 	// Compat is [MinorNijn], or empty.
 	Compat string
 
@@ -70,7 +69,7 @@ var (
 	AuditRetention = plain("NIJN_AUDIT_RETENTION", "", parseRetention, func(s *Settings, v tags.Retention) { s.auditRetention = v })
 	Compat         = plain("NIJN_COMPAT", "", oneOf(MinorNijn), func(s *Settings, v string) { s.Compat = v })
 
-	RedisURL     = define(&Setting{name: "NIJN_REDIS_URL", secret: true, apply: into(parseRedisURL, func(s *Settings, v addon.RedisURL) { s.RedisURL = v })})
+	RedisURL     = define(&Setting{name: "NIJN_REDIS_URL", secret: true, apply: into(parseRedisURL, func(s *Settings, v RedisAddress) { s.RedisURL = v })})
 	RedisURLFile = fileFor(RedisURL)
 
 	// Config is read by [ConfigPath], before the others.

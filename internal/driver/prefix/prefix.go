@@ -92,7 +92,7 @@ func (n Names) Topology(t bus.Topology) (bus.Topology, error) {
 	}
 	for i := range t.Queues {
 		q := &t.Queues[i]
-		n.qualify(&q.Name, &q.Target, &q.Quarantine, &q.Position)
+		n.qualify(append(q.Linked(), &q.Name)...)
 		q.Bindings = slices.Clone(q.Bindings)
 		for j := range q.Bindings {
 			n.qualify(&q.Bindings[j].Exchange)

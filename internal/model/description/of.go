@@ -34,7 +34,7 @@ func Of(service *routes.Service, o Options) *Service {
 	}
 	for _, q := range service.Queues {
 		stable := strings.NewReplacer()
-		if q.Name != q.Base {
+		if q.PerInstance() {
 			stable = strings.NewReplacer(q.Name, q.Base+"."+Instance)
 		}
 		s.declare(q.Topology, stable)
@@ -60,7 +60,7 @@ func (s *Service) declare(t bus.Topology, stable *strings.Replacer) {
 		}
 	}
 	for _, q := range t.Queues {
-		for _, name := range []*string{&q.Name, &q.Target, &q.Position, &q.Quarantine} {
+		for _, name := range append(q.Linked(), &q.Name) {
 			*name = stable.Replace(*name)
 		}
 		s.Topology.Queues = append(s.Topology.Queues, q)

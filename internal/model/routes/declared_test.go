@@ -84,7 +84,7 @@ func TestUnconsumedQueueIsDeclaredAsItsListenerWould(t *testing.T) {
 		s := describe(t, o, listener.Of[plain]())
 		equal(t, "unconsumed with a listener", len(s.Unconsumed.Queues), 0)
 		want := s.Queues[0].Topology.Queues[0]
-		want.Quarantine = ""
+		want.Front, want.Marks, want.Lock = "", "", ""
 		equal(t, settings, describe(t, o).Unconsumed, bus.Topology{
 			Exchanges: []bus.Exchange{{Name: "cache", Kind: bus.Topic}, {Name: "nijn", Kind: bus.Topic}}, Queues: []bus.Queue{want},
 		})

@@ -50,11 +50,12 @@ func TestEventQueue(t *testing.T) {
 	equal(t, "topology", q.Topology, bus.Topology{
 		Exchanges: []bus.Exchange{{Name: "nijn", Kind: bus.Topic}},
 		Queues: []bus.Queue{
-			{Name: "billing", Kind: bus.Quorum, Quarantine: "billing.quarantine", Bindings: []bus.Binding{
+			{Name: "billing", Kind: bus.Quorum, Front: "billing.quarantine", Marks: "billing.marks", Bindings: []bus.Binding{
 				{Exchange: "nijn", Pattern: "#"}, {Exchange: "nijn", Pattern: "order.placed"}, {Exchange: "nijn", Pattern: "order.*"},
 			}},
 			{Name: "billing.error", Kind: bus.Quorum},
 			{Name: "billing.quarantine", Kind: bus.Quorum},
+			{Name: "billing.marks", Kind: bus.Quorum, Ordered: true},
 			delay("billing.retry.1500ms", 1500*time.Millisecond), delay("billing.retry.1m", time.Minute),
 			delay("billing.retry.2h", 2*time.Hour), delay("billing.retry.90s", 90*time.Second),
 		},
@@ -105,7 +106,7 @@ func TestNoRetry(t *testing.T) {
 		on[Placed]
 	}
 	q := describe(t, routes.Options{}, listener.Of[once]()).Queues[0]
-	equal(t, "retries and queues", []int{len(q.Retry), len(q.Topology.Queues)}, []int{0, 3})
+	equal(t, "retries and queues", []int{len(q.Retry), len(q.Topology.Queues)}, []int{0, 4})
 }
 
 func TestCommandQueues(t *testing.T) {

@@ -51,7 +51,8 @@ func (d *draft) resolve(defaultKind bus.QueueKind) {
 	}
 	if d.InPlace {
 		d.checkHold()
-	} else if d.stream() && len(d.Retry) > 0 {
+	}
+	if d.stream() {
 		d.Returns = sidequeue.Retry(d.Name)
 	}
 

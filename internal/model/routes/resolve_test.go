@@ -69,7 +69,7 @@ func eachDeclaredHasOneMistake(t *testing.T, cases []declaredCase) {
 func TestTaskQueue(t *testing.T) {
 	q := describe(t, routes.Options{}, listener.Of[tasks]()).Queues[0]
 	equal(t, "defaults", []any{q.Carries, q.Kind, q.Concurrency, len(q.Retry), len(q.Topology.Queues), len(q.Topology.Exchanges)},
-		[]any{contract.Task, bus.Quorum, 32, 3, 6, 0})
+		[]any{contract.Task, bus.Quorum, 32, 3, 7, 0})
 	equal(t, "kind", describe(t, routes.Options{QueueKind: bus.Classic}, listener.Of[tasks]()).Queues[0].Kind, bus.Classic)
 }
 
@@ -91,7 +91,8 @@ func TestStoredCommandMakesItsQueueQuorum(t *testing.T) {
 func TestTemporaryQueue(t *testing.T) {
 	q := describe(t, routes.Options{Declared: set("q", "durable=false")}, listener.Of[plain]()).Queues[0]
 	equal(t, "queues", q.Topology.Queues, []bus.Queue{
-		{Name: "q", Kind: bus.Classic, Temporary: true, Quarantine: "q.quarantine", Bindings: bound("nijn", "order.placed")}, {Name: "q.error", Kind: bus.Quorum}, {Name: "q.quarantine", Kind: bus.Quorum},
+		{Name: "q", Kind: bus.Classic, Temporary: true, Front: "q.quarantine", Marks: "q.marks", Bindings: bound("nijn", "order.placed")},
+		{Name: "q.error", Kind: bus.Quorum}, {Name: "q.quarantine", Kind: bus.Quorum}, {Name: "q.marks", Kind: bus.Quorum, Ordered: true},
 	})
 	equal(t, "retries", []any{q.InPlace, len(q.Retry)}, []any{true, 3})
 	equal(t, "ordered is in place", describe(t, routes.Options{Declared: set("q", "ordered=true")}, listener.Of[plain]()).Queues[0].InPlace, true)

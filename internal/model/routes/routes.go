@@ -81,6 +81,15 @@ type Queue struct {
 // ErrorQueue names the queue in which q's failed messages are parked.
 func (q *Queue) ErrorQueue() string { return sidequeue.Error(q.Base) }
 
+// InOrder reports whether the order of q's messages shows in the order of their runs.
+func (q *Queue) InOrder() bool { return q.Partitioned || q.Concurrency == 1 }
+
+// PerInstance reports whether each process has a queue of its own.
+func (q *Queue) PerInstance() bool { return q.Name != q.Base }
+
+// Marks names the queue that records which returned messages each process has in hand, if q has one.
+func (q *Queue) Marks() string { return q.Topology.Queues[0].Marks }
+
 // RetryQueue names the queue in which q's messages wait out a delay.
 func (q *Queue) RetryQueue(delay time.Duration) string {
 	return sidequeue.Delay(q.Name, tags.Duration(delay).String())

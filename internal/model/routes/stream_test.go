@@ -24,21 +24,22 @@ func TestStreamRetriesReturnBesideIt(t *testing.T) {
 	q := streamOf(t, "retry=1s,1s retention=30d")
 	equal(t, "returns", q.Returns, "q.retry")
 	equal(t, "queues", q.Topology.Queues, []bus.Queue{
-		{Name: "q", Kind: bus.Stream, Position: "q.position", Bindings: bound("nijn", "order.placed"), Retention: bus.Retention{MaxAge: 30 * day, MaxBytes: 10 << 30}},
+		{Name: "q", Kind: bus.Stream, Position: "q.position", Marks: "q.marks", Bindings: bound("nijn", "order.placed"), Retention: bus.Retention{MaxAge: 30 * day, MaxBytes: 10 << 30}},
 		{Name: "q.position", Kind: bus.Quorum, Ordered: true},
 		{Name: "q.error", Kind: bus.Quorum},
-		{Name: "q.retry", Kind: bus.Quorum, Quarantine: "q.quarantine"},
+		{Name: "q.marks", Kind: bus.Quorum, Ordered: true},
+		{Name: "q.retry", Kind: bus.Quorum, Front: "q.quarantine"},
 		{Name: "q.quarantine", Kind: bus.Quorum},
 		{Name: "q.retry.1s", Kind: bus.Quorum, Delay: time.Second, Target: "q.retry"},
 	})
 }
 
-func TestStreamWithNothingToReturn(t *testing.T) {
+func TestAStreamWithNoDelayQueuesStillHasAWayBack(t *testing.T) {
 	for settings, inPlace := range map[string]bool{"retry=none": false, "ordered=true": true, "ordered=true prefetch=50": true} {
 		q := streamOf(t, settings)
 		main := q.Topology.Queues[0]
 		equal(t, settings, []any{q.Returns, q.InPlace, q.Concurrency, q.Prefetch == 1, main.Ordered, len(q.Topology.Queues), main.Retention},
-			[]any{"", inPlace, 1, false, false, 3, bus.Retention{MaxAge: 7 * day, MaxBytes: 10 << 30}})
+			[]any{"q.retry", inPlace, 1, false, false, 5, bus.Retention{MaxAge: 7 * day, MaxBytes: 10 << 30}})
 	}
 }
 

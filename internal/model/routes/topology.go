@@ -39,10 +39,20 @@ func (d *draft) ordinaryQueues() []bus.Queue {
 	if !d.NoAck {
 		side = append(side, bus.Queue{Name: d.ErrorQueue(), Kind: bus.Quorum})
 	}
-	// A private queue ends with its process, so no message of its can kill a second one.
-	if !d.NoAck && !main.Private {
-		main.Quarantine = sidequeue.Quarantine(d.Name)
-		side = append(side, bus.Queue{Name: main.Quarantine, Kind: bus.Quorum})
+	// A private queue ends with its process, so no message of its comes back to another.
+	if !main.Private {
+		if d.Ordered || d.Partitioned {
+			main.Lock = sidequeue.Lock(d.Name)
+			side = append(side, lockQueue(main.Lock))
+		}
+		if !d.NoAck || d.Kind == bus.Quorum && d.InOrder() {
+			main.Front = sidequeue.Front(d.Name, d.Ordered)
+			side = append(side, bus.Queue{Name: main.Front, Kind: bus.Quorum})
+		}
+		if !d.NoAck {
+			main.Marks = sidequeue.Marks(d.Name)
+			side = append(side, lockQueue(main.Marks))
+		}
 	}
 	if !d.InPlace {
 		side = append(side, d.delayQueues(d.Name)...)
@@ -56,21 +66,19 @@ func (d *draft) stream() bool { return bus.QueueKind(d.settings.Kind) == bus.Str
 // an ordinary queue: in the stream, every later replay would meet it again.
 func (d *draft) streamQueues() []bus.Queue {
 	main := d.mainQueue()
-	main.Position = sidequeue.Position(d.Name)
-	queues := []bus.Queue{
-		main,
-		{Name: main.Position, Kind: bus.Quorum, Ordered: true},
-		{Name: d.ErrorQueue(), Kind: bus.Quorum},
+	main.Position, main.Marks = sidequeue.Position(d.Name), sidequeue.Marks(d.Name)
+	queues := []bus.Queue{main, lockQueue(main.Position), {Name: d.ErrorQueue(), Kind: bus.Quorum}, lockQueue(main.Marks)}
+	returns := bus.Queue{Name: d.Returns, Kind: bus.Quorum}
+	if d.InPlace || len(d.Retry) == 0 {
+		return append(queues, returns) // for what an operator retries
 	}
-	if d.Returns == "" {
-		return queues
-	}
-	queues = append(queues,
-		bus.Queue{Name: d.Returns, Kind: bus.Quorum, Quarantine: sidequeue.Quarantine(d.Name)},
-		bus.Queue{Name: sidequeue.Quarantine(d.Name), Kind: bus.Quorum},
-	)
+	returns.Front = sidequeue.Front(d.Name, false)
+	queues = append(queues, returns, bus.Queue{Name: returns.Front, Kind: bus.Quorum})
 	return append(queues, d.delayQueues(d.Returns)...)
 }
+
+// lockQueue is a queue that one consumer has at a time.
+func lockQueue(name string) bus.Queue { return bus.Queue{Name: name, Kind: bus.Quorum, Ordered: true} }
 
 func (d *draft) delayQueues(target string) (queues []bus.Queue) {
 	for _, delay := range union(d.Retry) {
@@ -83,7 +91,7 @@ func (d *draft) checkSideQueues(all map[string]*draft) {
 	for _, side := range d.Topology.Queues[1:] {
 		if other := all[side.Name]; other != nil {
 			d.add(other.where, fmt.Sprintf("queue %q has the name of a side queue of %q", side.Name, d.Base),
-				"choose another name; nijn uses <queue>.error, .quarantine and .retry.<delay>, and for a stream also .position and .retry")
+				"choose another name; nijn uses <queue>.error, .marks, .quarantine, .front, .lock, .position, .retry and .retry.<delay>")
 		}
 	}
 }

@@ -98,7 +98,7 @@ func (r rights) declare(q bus.Queue) {
 		grant(r.name(q.Target), r.read)
 		r.reachQueues()
 	}
-	for _, side := range []string{q.Quarantine, q.Position} {
+	for _, side := range []string{q.Front, q.Position, q.Lock, q.Marks} {
 		if side != "" {
 			grant(r.name(side), r.read)
 			r.reachQueues()
@@ -118,7 +118,9 @@ func (r rights) use(exchange string, as right) {
 func (r rights) consume(q description.Queue) {
 	grant(r.name(q.Name), r.read)
 	_, parks := r.Topology.Queue(sidequeue.Error(strings.TrimSuffix(q.Name, "."+description.Instance)))
-	if parks || slices.ContainsFunc(q.Handlers, func(h description.Handler) bool { return h.Kind == contract.Command }) {
+	own, _ := r.Topology.Queue(q.Name)
+	renews := own.Kind == bus.Quorum // a message that keeps coming back is replaced by a copy
+	if parks || renews || slices.ContainsFunc(q.Handlers, func(h description.Handler) bool { return h.Kind == contract.Command }) {
 		r.reachQueues()
 	}
 }

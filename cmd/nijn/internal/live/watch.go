@@ -104,9 +104,12 @@ func replayCommand(env *cli.Env) *cobra.Command {
 func attach(ctx context.Context, env *cli.Env, broker *cli.Broker, sub bus.Subscription) (bus.Consumer, error) {
 	ctx, cancel := env.Patience(ctx)
 	defer cancel()
-	sub.Workers = 1
+	sub.Workers = printAhead
 	return broker.Bus.Consume(ctx, sub)
 }
+
+// printAhead is how many messages are fetched while one is printed.
+const printAhead = 256
 
 // follow prints what f picks, until there is no more or count is reached.
 func follow(ctx context.Context, env *cli.Env, consumer bus.Consumer, f *filter, count uint) error {

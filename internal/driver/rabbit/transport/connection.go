@@ -2,7 +2,6 @@ package transport
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -24,7 +23,9 @@ type Connection struct {
 	alarm     atomic.Pointer[alarm]
 	lost      chan *amqp.Error
 	blocked   chan amqp.Blocking
-	exchanges knownExchanges
+	exchanges knownNames
+	// unlimited are the queues whose delivery limit is -1. The broker logs an error for each wrong guess.
+	unlimited knownNames
 }
 
 // alarm is a spell in which the broker reads nothing from publishers.
@@ -94,6 +95,9 @@ func (c *Connection) version3() bool {
 	return strings.HasPrefix(version, "3.")
 }
 
+// Heartbeat is the interval that the two sides agreed on, or 0 for none.
+func (c *Connection) Heartbeat() time.Duration { return c.amqp.Config.Heartbeat }
+
 // Gone reports whether the connection is lost.
 func (c *Connection) Gone() bool { return c.amqp.IsClosed() || c.socket.failure() != nil }
 
@@ -102,36 +106,6 @@ func (c *Connection) close() {
 	defer cut.Stop()
 	_ = c.amqp.Close() // either way the connection is gone
 	_ = c.socket.Close()
-}
-
-// Channel is an AMQP channel that remembers why it closed.
-type Channel struct {
-	*amqp.Channel
-	Conn *Connection
-	// Reason waits until the channel has closed.
-	Reason func() *amqp.Error
-
-	mu      sync.RWMutex
-	closing bool
-}
-
-// Close stops the acks first. The client would send them behind its goodbye,
-// for which the broker drops the whole connection.
-func (c *Channel) Close() error {
-	c.mu.Lock()
-	c.closing = true
-	c.mu.Unlock()
-	return c.Channel.Close()
-}
-
-// Ack does nothing once Close has begun.
-func (c *Channel) Ack(tag uint64, multiple bool) error {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	if c.closing {
-		return amqp.ErrClosed
-	}
-	return c.Channel.Ack(tag, multiple)
 }
 
 // OpenChannel has no timeout.
@@ -150,14 +124,4 @@ func (c *Connection) OpenChannel() (*Channel, error) {
 		}
 		return amqp.ErrClosed
 	})}, nil
-}
-
-// Objection returns the broker's reason if err says that it closed one channel
-// over something that was asked there. Any other error is part of an outage.
-func Objection(err error) *amqp.Error {
-	var e *amqp.Error
-	if errors.As(err, &e) && e.Server && e.Code >= amqp.AccessRefused && e.Code <= amqp.PreconditionFailed {
-		return e
-	}
-	return nil
 }

@@ -160,13 +160,13 @@ func (d *Declarer) FindQueue(name string) error {
 	return err
 }
 
-// RabbitMQ 4 deletes a message after 20 deliveries unless the limit is -1.
-// RabbitMQ 3 refuses that value, so a queue made there gets a limit out of
-// reach, and keeps it when the broker is upgraded.
+// RabbitMQ 4 deletes a message after 20 deliveries, unless its queue has a limit
+// of its own. New queues get one that is out of reach. The first release gave
+// them -1, which also lifts it, but sends some returned messages to the back.
 const (
 	deliveryLimit = "x-delivery-limit"
+	outOfReach    = math.MaxInt32
 	noLimit       = -1
-	noLimitOn3    = math.MaxInt32
 )
 
 // MakeQueue declares q, without its bindings.
@@ -179,23 +179,25 @@ func (d *Declarer) MakeQueue(q bus.Queue) error {
 	if q.Kind != bus.Quorum {
 		return d.Ask("queue", q.Name, declare)
 	}
-	if !d.conn.version3() {
+	args[deliveryLimit] = int64(outOfReach)
+	if d.conn.unlimited.has(q.Name) {
 		args[deliveryLimit] = int64(noLimit)
-		err := d.Ask("queue", q.Name, declare)
-		var conflict *bus.ConflictError
-		if !errors.As(err, &conflict) || conflict.Argument != deliveryLimit {
-			return err
-		}
-		if conflict.Have != strconv.Itoa(noLimitOn3) {
-			return d.conflictOfKind(q, conflict)
-		}
 	}
-	args[deliveryLimit] = int64(noLimitOn3)
 	err := d.Ask("queue", q.Name, declare)
-	if conflict := (*bus.ConflictError)(nil); errors.As(err, &conflict) && conflict.Argument == deliveryLimit {
+	conflict, _ := errors.AsType[*bus.ConflictError](err)
+	switch {
+	case conflict == nil || conflict.Argument != deliveryLimit:
+		return err
+	case conflict.Have == strconv.Itoa(noLimit):
+		d.conn.unlimited.add(q.Name)
+		args[deliveryLimit] = int64(noLimit)
+	case conflict.Have == strconv.Itoa(outOfReach):
+		d.conn.unlimited.forget()
+		args[deliveryLimit] = int64(outOfReach)
+	default:
 		return d.conflictOfKind(q, conflict)
 	}
-	return err
+	return d.Ask("queue", q.Name, declare)
 }
 
 // conflictOfKind looks behind a conflict over the delivery limit. The broker
@@ -254,5 +256,5 @@ func (d *Declarer) Ask(kind, name string, request func(*Channel) error) (err err
 	if conflict := parseConflict(kind, name, o.Reason); conflict != nil {
 		return conflict
 	}
-	return fmt.Errorf("declare %s %q: %w: %w", kind, name, bus.ErrRefused, o)
+	return fmt.Errorf("declare %s %q: %w", kind, name, Refused(o))
 }

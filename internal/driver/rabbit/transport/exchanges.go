@@ -12,20 +12,20 @@ import (
 	"github.com/nijn/nijn/bus"
 )
 
-// knownExchanges are those that one connection has seen on the broker.
-type knownExchanges struct {
+// knownNames are exchanges or queues that one connection has seen on the broker.
+type knownNames struct {
 	mu      sync.RWMutex
 	names   map[string]bool
 	looking singleflight.Group
 }
 
-func (k *knownExchanges) has(name string) bool {
+func (k *knownNames) has(name string) bool {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	return k.names[name]
 }
 
-func (k *knownExchanges) add(name string) {
+func (k *knownNames) add(name string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.names == nil {
@@ -34,7 +34,7 @@ func (k *knownExchanges) add(name string) {
 	k.names[name] = true
 }
 
-func (k *knownExchanges) forget() {
+func (k *knownNames) forget() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.names = nil

@@ -94,7 +94,7 @@ func (s shipment) result(cause error) error {
 	case errors.Is(cause, bus.ErrRefused):
 		return cause
 	case Objection(cause) != nil:
-		return fmt.Errorf("%w: %w", bus.ErrRefused, cause)
+		return Refused(cause)
 	case cause != nil && count[notSent] == len(s.parcels):
 		return unsent(cause)
 	case cause != nil:

@@ -1,0 +1,16 @@
+package settings
+
+// RedisPlugin is the name of the plugin that [RedisAddress] is for.
+const RedisPlugin = "redisreply"
+
+// RedisAddress is the value of NIJN_REDIS_URL, which hostbuilder supplies to the
+// fx app. It may hold a password, so printing it shows none of it.
+type RedisAddress struct{ url *string }
+
+// Reveal returns the URL, or "" if none is set.
+func (r RedisAddress) Reveal() string {
+	if r.url == nil {
+		return ""
+	}
+	return *r.url
+}

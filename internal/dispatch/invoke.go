@@ -1,0 +1,143 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+
+	"github.com/google/uuid"
+
+	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/listener"
+)
+
+// invocation is one call of a handler, for one job or a slice of them.
+type invocation struct {
+	pipeline *Pipeline
+	handler  *handler
+	job      *Job          // the first
+	argument reflect.Value // points to the message, or the slice
+}
+
+// invoke calls h for a group. Jobs whose messages cannot be decoded fail first, and leave the group.
+func (p *Pipeline) invoke(h *handler, group *[]*Job) (stopped bool, err error) {
+	in := invocation{pipeline: p, handler: h, job: (*group)[0]}
+	ctx := &in.job.ctx
+	if !h.TakesSlice {
+		if in.argument, err = p.decode(in.job, h); err != nil {
+			return false, err
+		}
+	} else if ctx, in.argument = p.decodeAll(h, group); ctx == nil {
+		return false, nil
+	}
+	in.job = (*group)[0]
+	defer p.recoverAs(&err, in.job, h)
+	if len(p.config.Middleware) == 0 {
+		return in.throughInbox(ctx)
+	}
+	return in.throughMiddleware(ctx)
+}
+
+func (p *Pipeline) decode(j *Job, h *handler) (msg reflect.Value, err error) {
+	defer p.recoverAs(&err, j, h)
+	return h.decode(&j.Delivery.Message)
+}
+
+// decodeAll returns a batch's context and a pointer to its slice, or nil if no job is left.
+func (p *Pipeline) decodeAll(h *handler, group *[]*Job) (*delivery.Context, reflect.Value) {
+	slice := reflect.MakeSlice(h.Method.Type.In(h.Method.Type.NumIn()-1), len(*group), len(*group))
+	jobs, members := make([]*Job, 0, len(*group)), make([]*delivery.Context, 0, len(*group))
+	for _, j := range *group {
+		msg, err := p.decode(j, h)
+		if err != nil {
+			j.fail(h, err)
+			continue
+		}
+		if !h.ByPointer {
+			msg = msg.Elem()
+		}
+		slice.Index(len(jobs)).Set(msg)
+		jobs, members = append(jobs, j), append(members, &j.ctx)
+	}
+	if *group = jobs; len(jobs) == 0 {
+		return nil, reflect.Value{}
+	}
+	ctx, pointer := jobs[0].ctx, reflect.New(slice.Type())
+	ctx.Batch = members
+	pointer.Elem().Set(slice.Slice(0, len(jobs)))
+	return &ctx, pointer
+}
+
+// recoverAs turns a panic into an error that gives nothing away. That covers
+// all the user's code: constructors and JSON methods too.
+func (p *Pipeline) recoverAs(err *error, j *Job, h *handler) {
+	if v := recover(); v != nil {
+		reference := uuid.NewString()
+		*err = fmt.Errorf("internal error (reference %s)", reference)
+		p.logger(j, h).ErrorContext(&j.ctx, "handler panicked",
+			"reference", reference, "panic", clip(fmt.Sprint(v)), "stack", string(debug.Stack()))
+	}
+}
+
+func (in invocation) describe() listener.Call {
+	return listener.Call{Handler: in.handler.Name, Message: in.argument.Interface()}
+}
+
+// throughMiddleware keeps a stop from the middleware, to which it is a success.
+func (in invocation) throughMiddleware(ctx context.Context) (bool, error) {
+	stopped := false
+	var from func(ctx context.Context, i int) error
+	from = func(ctx context.Context, i int) (err error) {
+		if chain := in.pipeline.config.Middleware; i < len(chain) {
+			return chain[i](ctx, in.describe(), func(ctx context.Context) error { return from(ctx, i+1) })
+		}
+		stopped, err = in.throughInbox(ctx)
+		return err
+	}
+	err := from(ctx, 0)
+	return stopped, err
+}
+
+func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error) {
+	if in.handler.Inbox {
+		return in.pipeline.config.Inbox(ctx, in.describe(), in.call)
+	}
+	return in.call(ctx)
+}
+
+func (in invocation) call(ctx context.Context) (stopped bool, err error) {
+	h, j, msg := in.handler, in.job, in.argument
+	instance, err := h.instance(j)
+	if err != nil {
+		return false, err
+	}
+	args := append(make([]reflect.Value, 0, 3), instance)
+	if h.TakesContext {
+		args = append(args, reflect.ValueOf(&ctx).Elem()) // as an interface already, it needs no check for each call
+	}
+	if !h.ByPointer || h.TakesSlice {
+		msg = msg.Elem()
+	}
+	out := h.Method.Func.Call(append(args, msg))
+
+	if h.ReturnsError && !out[len(out)-1].IsNil() {
+		err := out[len(out)-1].Interface().(error)
+		var reason delivery.Stop
+		if reason, stopped = delivery.AsStop(err); !stopped {
+			return false, err
+		}
+		in.pipeline.logger(j, h).InfoContext(ctx, "handler stopped the chain", "reason", clip(string(reason)))
+		j.stopReason = h.Name + " stopped it: " + string(reason)
+	}
+	if h.ReturnsResult {
+		result := out[0].Interface()
+		if h.Step > 0 {
+			j.ctx.Previous = result
+		}
+		if j.result, err = h.codec.Marshal(result); err != nil {
+			return false, fmt.Errorf("the command ran, but its result cannot be encoded: %w", err)
+		}
+	}
+	return stopped, nil
+}

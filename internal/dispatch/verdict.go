@@ -1,0 +1,166 @@
+package dispatch
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/exceptions"
+)
+
+// maxErrorText bounds an error's text in a header or a log line.
+const maxErrorText = 4 << 10
+
+// Outcome is what became of an attempt.
+type Outcome string
+
+// The outcomes.
+const (
+	Handled  Outcome = "handled"
+	Failed   Outcome = "failed" // and is not tried again or parked, like a command
+	Retried  Outcome = "retried"
+	Parked   Outcome = "parked"
+	Skipped  Outcome = "skipped"  // as too old, expired or not asked for
+	Returned Outcome = "returned" // to its queue, by a shutdown
+)
+
+// Verdict says what is to become of a delivery. It holds for any delivery of the same message.
+type Verdict struct {
+	Outcome Outcome
+	// Past is for the next attempt, where the message cannot carry it: one that is
+	// Returned, or Retried in place.
+	Past Past
+	// Wait is above zero for a retry in place, and is the time until then.
+	Wait time.Duration
+	// Unknown says that no handler takes the message, though a newer instance may have one.
+	Unknown bool
+
+	move *move
+}
+
+// move is the queue to which a message goes, and the headers that it gains.
+type move struct {
+	queue, errorQueue string
+	headers           bus.Headers
+}
+
+// Settles reports whether the message is to leave its queue.
+func (v *Verdict) Settles() bool { return v.Outcome != Returned && v.Wait == 0 }
+
+// Moves reports whether it goes to another.
+func (v *Verdict) Moves() bool { return v.move != nil }
+
+// Settle carries out a verdict that Settles.
+func (v *Verdict) Settle(d *bus.Delivery) {
+	if m := v.move; m == nil {
+		d.Ack()
+	} else if d.Move(m.queue, m.headers) != nil {
+		// Its own headers fill the frame. It is parked as it came, and the log has the cause.
+		_ = d.Move(m.errorQueue, nil)
+	}
+}
+
+func (p *Pipeline) conclude(j *Job) {
+	if j.release != nil {
+		defer j.release()
+	}
+	unknown := j.open && len(j.handled)+len(j.failures) == 0
+	if unknown {
+		j.fail(nil, p.whyUnhandled(j))
+	}
+	verdict := p.decide(j)
+	verdict.Unknown = unknown
+	j.Verdict = verdict
+	for _, o := range p.config.Observers {
+		o.End(&j.ctx, verdict.Outcome, j.err())
+	}
+}
+
+// decide is the one place that says what becomes of a delivery.
+func (p *Pipeline) decide(j *Job) Verdict {
+	q := p.route
+	switch failed := len(j.failures) > 0; {
+	case j.skipped:
+		return Verdict{Outcome: Skipped}
+	case failed && p.config.Handling.Err() != nil:
+		// The shutdown cut it short. Unsettled, it goes back with its attempts intact.
+		return Verdict{Outcome: Returned, Past: Past{j.Past.Failed, j.succeeded()}}
+	case j.isCommand && j.Delivery.ReplyTo != "":
+		// Reply first. After a crash between the two, the command runs again;
+		// in the other order its caller would never hear.
+		heard := p.answer(j)
+		switch {
+		case len(j.failures) == 0:
+			return Verdict{Outcome: Handled}
+		case !q.NoAck && (j.Lethal != nil || !heard && j.isStored()):
+			return p.park(j)
+		}
+		return Verdict{Outcome: Failed}
+	case !failed:
+		return Verdict{Outcome: Handled}
+	case q.NoAck:
+		p.logFailures(j, slog.LevelError, `message failed and is dropped, as ack:"false" asks`)
+		return Verdict{Outcome: Failed}
+	case j.isCommand || j.ctx.Attempt > len(q.Retry) || j.Lethal != nil || slices.ContainsFunc(j.failures, failure.isPermanent):
+		return p.park(j)
+	case q.InPlace:
+		delay := q.Retry[j.ctx.Attempt-1]
+		p.logFailures(j, slog.LevelWarn, "message failed; it is held until it is tried again", "delay", delay)
+		return Verdict{Outcome: Retried, Wait: delay, Past: Past{j.ctx.Attempt, j.succeeded()}}
+	}
+	return p.retry(j)
+}
+
+func (f failure) isPermanent() bool { return exceptions.IsPermanent(f.err) }
+
+// retry sends the message to a delay queue, from which the broker brings it back.
+func (p *Pipeline) retry(j *Job) Verdict {
+	delay := p.route.Retry[j.ctx.Attempt-1]
+	m := p.moveTo(p.route.RetryQueue(delay), j)
+	m.headers[bus.HeaderError], m.headers[bus.HeaderParkedAt] = nil, nil
+	if j.revived {
+		m.headers[bus.HeaderRevived] = true
+	}
+	if _, err := j.Delivery.Forward(m.queue, m.headers); err != nil {
+		return p.park(j) // with no room to count attempts, it would go round for ever
+	}
+	p.logFailures(j, slog.LevelWarn, "message failed and will be tried again", "delay", delay)
+	return Verdict{Outcome: Retried, move: m}
+}
+
+// park sends the message to the error queue, where it stays until someone acts.
+func (p *Pipeline) park(j *Job) Verdict {
+	m := p.moveTo(p.route.ErrorQueue(), j)
+	p.logFailures(j, slog.LevelError, "message failed and is parked", "in", m.queue)
+	causes := make([]string, len(j.failures))
+	for i, f := range j.failures {
+		if causes[i] = fmt.Sprint(f.err); f.handler != nil {
+			causes[i] = f.handler.Name + ": " + causes[i]
+		}
+	}
+	m.headers[bus.HeaderError] = clip(strings.Join(causes, "; "))
+	m.headers[bus.HeaderParkedAt] = time.Now().UnixNano()
+	return Verdict{Outcome: Parked, move: m}
+}
+
+// moveTo adds the headers that the next attempt needs to know about this one.
+func (p *Pipeline) moveTo(queue string, j *Job) *move {
+	headers := bus.Headers{bus.HeaderQueue: p.route.Name, bus.HeaderAttempts: int64(j.ctx.Attempt), bus.HeaderHandled: nil}
+	if j.ctx.Replayed {
+		headers[bus.HeaderReplayed] = true
+	}
+	if handled := j.succeeded(); len(handled) > 0 {
+		headers[bus.HeaderHandled] = strings.Join(handled, ",")
+	}
+	return &move{queue, p.route.ErrorQueue(), headers}
+}
+
+func clip(text string) string {
+	if len(text) > maxErrorText {
+		text = text[:maxErrorText] + "…"
+	}
+	return strings.ToValidUTF8(text, "")
+}

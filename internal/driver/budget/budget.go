@@ -1,0 +1,74 @@
+// Package budget bounds what a consumer has in hand, the same way on every driver.
+package budget
+
+import "github.com/nijn/nijn/bus"
+
+const (
+	// spareBytes is about the most that a consumer holds beyond what its workers have.
+	spareBytes = 32 << 20
+	// overhead is about what a delivery takes beside its body.
+	overhead = 1 << 10
+)
+
+// Size is what m counts for.
+func Size(m *bus.Message) int { return len(m.Body) + overhead }
+
+// Budget is one consumer's bound. It is not safe for concurrent use.
+type Budget struct {
+	workers, want int
+	fixed         bool
+	// typical rises within a few dozen large messages, and falls over some hundreds of small ones.
+	recent, typical int
+}
+
+// For returns the budget of a consumer of q.
+func For(s bus.Subscription, q bus.Queue) Budget {
+	workers := max(s.Workers, 1)
+	switch {
+	case q.Ordered:
+		return Budget{workers: 1, want: 1, fixed: true}
+	case s.Prefetch > 0:
+		return Budget{workers: s.Prefetch, want: s.Prefetch, fixed: true}
+	case q.AutoDelete: // it would go if its consumer subscribed anew
+		return Budget{workers: 2 * workers, want: 2 * workers, fixed: true}
+	}
+	return Budget{workers: workers, want: workers}
+}
+
+// Fixed reports whether the prefetch never changes.
+func (b *Budget) Fixed() bool { return b.fixed }
+
+// Workers is how many deliveries always fit.
+func (b *Budget) Workers() int { return b.workers }
+
+// Capacity is the most that Prefetch ever is.
+func (b *Budget) Capacity() int {
+	if b.fixed {
+		return b.want
+	}
+	return max(bus.MaxWant, b.workers)
+}
+
+// Want is [bus.Consumer.Want].
+func (b *Budget) Want(n int) {
+	if !b.fixed {
+		b.want = min(max(n, b.workers), b.Capacity())
+	}
+}
+
+// Observe takes note of a delivery's size.
+func (b *Budget) Observe(size int) {
+	b.recent += (size - b.recent) / 16
+	b.typical = max(b.recent, b.typical-b.typical/512)
+}
+
+// Prefetch is how many deliveries to ask the broker for. It aims at half of the
+// spare bytes, so that sizes can vary without passing the bound.
+func (b *Budget) Prefetch() int {
+	return min(b.want, b.workers+max(spareBytes/2/max(b.typical, 1), 1))
+}
+
+// Fits reports whether so many deliveries, of that total size, may be in hand.
+func (b *Budget) Fits(count, size int) bool {
+	return count <= b.workers+1 || size/count*(count-b.workers) <= spareBytes
+}

@@ -1,0 +1,183 @@
+// Package consume keeps a RabbitMQ queue or stream consumed.
+//
+// Start with [Open]. A consumer goes through one session after another, each
+// on a channel of its own. What happens to a message is decided above the
+// driver; this package only sees to it that none is lost, held back or reordered.
+package consume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/budget"
+	"github.com/nijn/nijn/internal/driver/rabbit/lock"
+	"github.com/nijn/nijn/internal/driver/rabbit/stream"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
+)
+
+type consumer struct {
+	client   *transport.Client
+	sub      bus.Subscription
+	queue    bus.Queue
+	fullName string
+	topology bus.Topology // with full names
+	log      *slog.Logger
+	out      chan *bus.Delivery
+	closeOut func()
+	changed  chan struct{}
+	leave    func()
+	reader   *stream.Reader // set for a stream
+	temporary
+
+	// mu guards the budget, and each session's deliveries.
+	mu     sync.Mutex
+	budget budget.Budget
+
+	// These two pass from one session to the next.
+	keptLock atomic.Pointer[lock.Lock]
+	ghost    ghost
+
+	session atomic.Pointer[session]
+	fault   atomic.Pointer[fault] // why there is no session
+	standby atomic.Bool
+
+	// The three steps of leaving: take no more, settle no more, stop trying to.
+	taking, holding, trying             context.Context
+	stopTaking, stopHolding, stopTrying context.CancelFunc
+	done                                chan struct{}
+}
+
+// Open implements [bus.Bus.Consume].
+func Open(ctx context.Context, client *transport.Client, sub bus.Subscription) (bus.Consumer, error) {
+	queue, err := sub.Check()
+	if err != nil {
+		return nil, err
+	}
+	c := &consumer{
+		client: client, sub: sub, queue: queue, fullName: client.Names.Full(queue.Name), budget: budget.For(sub, queue),
+		changed: make(chan struct{}, 1), done: make(chan struct{}),
+	}
+	if c.topology, err = client.Names.Topology(sub.Topology); err != nil {
+		return nil, err
+	}
+	c.log = client.Log.With("queue", c.fullName)
+	c.out = make(chan *bus.Delivery, c.budget.Capacity())
+	c.closeOut = sync.OnceFunc(func() { close(c.out) })
+	if queue.Kind == bus.Stream {
+		c.reader = stream.NewReader(client, c.log, sub)
+	}
+	c.trying, c.stopTrying = context.WithCancel(client.Life)
+	c.holding, c.stopHolding = context.WithCancel(c.trying)
+	c.taking, c.stopTaking = context.WithCancel(c.holding)
+
+	var first *session
+	err = client.Insist(ctx, func(conn *transport.Connection) (err error) {
+		first, err = c.attach(ctx, conn)
+		return err
+	})
+	if err != nil {
+		c.stopTrying()
+		return nil, err
+	}
+	c.leave = client.Join(&transport.User{Topology: c.topology, Declare: c.declare, Close: c.Close})
+	if !client.Spawn(func() { c.run(first) }) {
+		return nil, bus.ErrClosed
+	}
+	return c, nil
+}
+
+func (c *consumer) run(s *session) {
+	defer close(c.done)
+	for retries := transport.NewBackoff(); s != nil; {
+		began := time.Now()
+		cause := s.run()
+		planned := errors.Is(cause, bus.ErrGivenBack)
+		if planned {
+			c.setFault(fault{})
+		}
+		s.retire(cause)
+		retries.Recovered(began)
+		s = c.reattach(cause, planned, retries)
+	}
+	c.releaseLock()
+	c.closeOut()
+}
+
+// reattach tries until it has a session, or the consumer is stopped.
+func (c *consumer) reattach(cause error, planned bool, retries *transport.Backoff) *session {
+	for ; c.taking.Err() == nil; planned = false {
+		known := fault{}
+		if _, down := c.client.ReceivingNow(); !planned || down != nil {
+			known.cause = cause
+			c.setFault(known)
+			if retries.Remind() {
+				c.log.Warn("not consuming; trying again", "cause", cause.Error())
+			}
+			retries.Wait(c.taking)
+		}
+		conn, err := c.client.Receiving(c.taking)
+		if err != nil || !c.outwaitGhost(conn) {
+			return nil
+		}
+		// A call that the broker never answers keeps its channel, so we do not
+		// give up on it and pile up more. We say what it means.
+		known.asked = time.Now()
+		c.setFault(known)
+		hung := time.AfterFunc(hungAfter, func() { c.log.Error("not consuming", "cause", errHung.Error()) })
+		s, err := c.attach(context.Background(), conn)
+		hung.Stop()
+		if err == nil {
+			if !planned {
+				c.log.Info("consuming again")
+			}
+			return s
+		}
+		c.releaseLock() // a standby may fare better
+		cause = err
+	}
+	return nil
+}
+
+func (c *consumer) releaseLock() {
+	if l := c.keptLock.Swap(nil); l != nil {
+		l.Release()
+	}
+}
+
+func (c *consumer) Deliveries() <-chan *bus.Delivery { return c.out }
+
+func (c *consumer) Changed() <-chan struct{} { return c.changed }
+
+func (c *consumer) Stalled(int) {}
+
+func (c *consumer) State() bus.State {
+	return bus.State{Standby: c.standby.Load(), Remade: int(c.remade.Load())}
+}
+
+func (c *consumer) History() bus.History {
+	if c.reader == nil {
+		return bus.History{}
+	}
+	return c.reader.History()
+}
+
+func (c *consumer) Stop() { c.stopTaking() }
+
+func (c *consumer) Close(ctx context.Context) error {
+	c.leave()
+	c.stopHolding()
+	defer c.stopTrying()
+	select {
+	case <-c.done:
+		c.dropPrivate(ctx)
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("close the consumer of queue %q: %w; the broker delivers again what is unsettled", c.fullName, ctx.Err())
+	}
+}

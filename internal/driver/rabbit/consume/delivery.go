@@ -1,0 +1,114 @@
+package consume
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// delivery is a [bus.Delivery] and its receipt, in one allocation.
+type delivery struct {
+	bus.Delivery
+	session *session
+	feed    *feed
+	tag     uint64
+	size    int
+	offset  int64 // in a stream
+	returns int64 // how often the broker has had it back, if it counts that
+	spooled *spooled
+
+	state atomic.Int32
+	moved chan struct{} // made by Move, and closed once the copy is stored
+}
+
+// The states of a delivery. It leaves the first only once: a second ack would close the channel.
+const (
+	unsettled = iota
+	settled
+	givenBack
+)
+
+func (d *delivery) beginSettling() bool {
+	s := d.session
+	return s.holding.Err() == nil && s.alive.Err() == nil && !s.ch.IsClosed() && d.state.CompareAndSwap(unsettled, settled)
+}
+
+func (d *delivery) Ack() {
+	s := d.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if d.beginSettling() {
+		s.acknowledge(d)
+	}
+}
+
+func (d *delivery) Move(queue string, add bus.Headers) error {
+	copied, err := d.Forward(queue, add)
+	s := d.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil && d.beginSettling() {
+		s.mover.add(d, copied)
+		s.countStuckMoves()
+	}
+	return err
+}
+
+func (d *delivery) Confirm(ctx context.Context) bool {
+	s := d.session
+	if d.state.Load() != settled {
+		return false
+	}
+	if d.moved != nil {
+		select {
+		case <-d.moved:
+		case <-ctx.Done():
+			return false
+		case <-s.alive.Done():
+			return false
+		}
+	}
+	return s.client.Await(ctx, s.confirmAcks) == nil
+}
+
+func (d *delivery) Hold(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	case <-d.session.alive.Done():
+	}
+	return ctx.Err() == nil && d.Lost() == nil
+}
+
+func (d *delivery) Lost() error {
+	switch state := d.state.Load(); {
+	case state == settled:
+		return nil
+	case state == givenBack:
+		return bus.ErrGivenBack
+	case d.session.holding.Err() != nil:
+		return bus.ErrClosed
+	}
+	return d.session.lostAll()
+}
+
+// barriers counts the round trips that confirm acks, so that several callers can share one.
+type barriers struct {
+	begun atomic.Int64
+	err   error // of the last
+}
+
+// confirmAcks returns once the broker has read the acks made so far.
+func (s *session) confirmAcks() error {
+	before := s.barriers.begun.Load()
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	if s.barriers.begun.CompareAndSwap(before, before+1) {
+		s.acks.flush()
+		// Only the round trip matters. Each subscription sets its own prefetch.
+		s.barriers.err = s.ch.Qos(1, 0, false)
+	}
+	return s.barriers.err
+}

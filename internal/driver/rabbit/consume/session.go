@@ -1,0 +1,227 @@
+package consume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"sync"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/lock"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
+	"github.com/nijn/nijn/internal/wait"
+)
+
+// ackPause lets the last acks reach a busy quorum queue. Closing the channel
+// right behind them makes the broker forget them.
+const ackPause = 100 * time.Millisecond
+
+// session is a consumer's time on one channel. Delivery tags mean something
+// only there, so each delivery is settled through its own session.
+//
+// One goroutine for each subscription receives, and never waits for the broker
+// or the reader: the AMQP client would buffer without bound meanwhile. Another,
+// in run, makes the requests.
+type session struct {
+	*consumer
+	ch    *transport.Channel
+	acks  *acks
+	lock  *lock.Lock // nil if the queue may have many readers
+	mover mover
+	began time.Time
+
+	alive context.Context         // ends when the channel has closed
+	fail  context.CancelCauseFunc // closes it
+	wake  chan struct{}           // tells run that there may be something to do
+
+	// asking is held for each request, since the AMQP client matches answers only by their type.
+	asking   sync.Mutex
+	barriers barriers
+
+	// The consumer's mutex guards these.
+	hand
+	flow
+	rivals
+	streaming
+	gathering *gathering // set while returned messages are put in order
+}
+
+// attach declares the topology and starts a session.
+func (c *consumer) attach(ctx context.Context, conn *transport.Connection) (*session, error) {
+	s := &session{consumer: c, began: time.Now(), wake: make(chan struct{}, 1), hand: hand{lent: map[uint64]*delivery{}}}
+	s.mover.session = s
+	s.alive, s.fail = context.WithCancelCause(c.trying)
+	if err := s.prepare(ctx, func() error { return s.open(conn) }); err != nil {
+		if s.alive.Err() != nil && errors.Is(err, context.Canceled) {
+			err = context.Cause(s.alive)
+		}
+		s.end(err)
+		if e, ok := errors.AsType[*amqp.Error](err); ok && e.Code == amqp.InternalError || errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("%w; %w", err, errHung)
+		}
+		return nil, fmt.Errorf("consume queue %q: %w", c.fullName, transport.Refused(err))
+	}
+	c.session.Store(s)
+	return s, nil
+}
+
+// prepare runs the steps before a session reads. A stop ends them, unless
+// messages have been fetched already, which may have to be renewed first.
+func (s *session) prepare(ctx context.Context, steps func() error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.taking, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.gathering == nil && s.feed == nil {
+			s.fail(bus.ErrClosed)
+			cancel()
+		}
+	})()
+	return s.client.Await(ctx, steps)
+}
+
+func (s *session) open(conn *transport.Connection) (err error) {
+	if err := s.declare(conn); err != nil {
+		return err
+	}
+	s.noteAttached()
+	if s.ch, err = conn.OpenChannel(); err != nil {
+		return err
+	}
+	s.acks = newAcks(s.ch.Ack, func(tag uint64) error { return s.ch.Nack(tag, false, true) })
+	s.client.Spawn(func() { s.fail(explainClose(s.ch.Reason())) })
+	context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
+
+	if err := s.joinLock(conn); err != nil {
+		return err
+	}
+	if s.lock != nil && !s.lock.IsOurs() {
+		s.setStandby(true)
+		return context.Cause(s.lock.Alive)
+	}
+	return s.beginReading()
+}
+
+// beginReading subscribes, once the session is the queue's reader.
+func (s *session) beginReading() error {
+	s.setStandby(false)
+	if s.reader != nil {
+		return s.beginStream()
+	}
+	ready, err := s.meetRivals()
+	if err != nil {
+		return err
+	}
+	return s.beginQueue(ready)
+}
+
+// run steers the session until it is to end, and says why.
+func (s *session) run() error {
+	if s.standby.Load() {
+		select {
+		case <-s.lock.Granted:
+		case <-s.taking.Done():
+			return bus.ErrClosed
+		case <-s.alive.Done():
+			return context.Cause(s.alive)
+		}
+		if err := s.prepare(context.Background(), s.beginReading); err != nil {
+			s.fail(err)
+			s.releaseLock()
+			return err
+		}
+		s.log.Info("took over as the queue's one reader")
+	}
+	stop, review := s.taking.Done(), time.NewTimer(s.nextReview())
+	defer review.Stop()
+	for {
+		if over, err := s.adjust(); over || err != nil {
+			return err
+		}
+		select {
+		case <-s.wake:
+		case <-review.C:
+			s.review()
+			review.Reset(s.nextReview())
+		case <-stop:
+			stop = nil
+			s.stopFetching()
+		case <-s.holding.Done():
+			if stop != nil {
+				s.stopFetching()
+			}
+			return bus.ErrClosed
+		case <-s.alive.Done():
+			return context.Cause(s.alive)
+		}
+	}
+}
+
+// review looks at what the broker gives no notice of.
+func (s *session) review() {
+	s.countRivals()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.countStuckMoves()
+	if s.unsure && len(s.lent)+len(s.backlog) == 0 && !s.closing {
+		s.restart()
+	}
+}
+
+// retire completes the settlements under way, and gives the rest back by closing the channel.
+func (s *session) retire(cause error) {
+	s.mu.Lock()
+	s.closing, s.retiring = true, true
+	s.mu.Unlock()
+	s.mover.finish()
+	if s.alive.Err() == nil {
+		s.finishStream()
+	}
+	wait.For(s.alive, ackPause-time.Since(s.acks.flush()))
+	s.fail(cause)
+	_ = s.ch.Close() // if it fails, the channel is gone anyway
+	s.end(cause)
+	s.leaveGhost()
+	if s.handOver {
+		s.releaseLock()
+	}
+}
+
+// end tells the reader that the session's deliveries are lost.
+func (s *session) end(cause error) {
+	s.fail(cause)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closing = true
+	s.dropUnread()
+	s.dropBacklog()
+	wait.Signal(s.changed)
+}
+
+// lostAll says why the broker has taken back the session's deliveries, or is nil.
+func (s *session) lostAll() error {
+	switch {
+	case s.alive.Err() != nil:
+		return context.Cause(s.alive)
+	case s.ch.IsClosed():
+		return explainClose(s.ch.Reason())
+	}
+	return nil
+}
+
+var ackTimeoutText = regexp.MustCompile(`delivery acknowledgement .* timed out\. Timeout value used: (\d+) ms`)
+
+// explainClose reads the broker's text, which is all that it gives.
+func explainClose(reason *amqp.Error) error {
+	if m := ackTimeoutText.FindStringSubmatch(reason.Reason); m != nil {
+		if timeout, err := time.ParseDuration(m[1] + "ms"); err == nil {
+			return &bus.AckTimeoutError{Timeout: timeout}
+		}
+	}
+	return reason
+}

@@ -1,0 +1,214 @@
+// Package lock lets one process at a time do something, by way of a quorum
+// queue with a single active consumer.
+//
+// The broker delivers to one of that queue's consumers, and does not say which.
+// So contenders publish probes, and the one that receives anything has the
+// lock. It leaves one message unacknowledged, which the broker hands to its heir.
+//
+// Start with [Join] for a lasting lock, or [Compact] for one change.
+package lock
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
+	"github.com/nijn/nijn/internal/wait"
+)
+
+const (
+	// probeName is stored on brokers.
+	probeName = "nijn.Knock"
+	prefetch  = 64
+
+	// RenewEvery is how often the unacknowledged message is replaced, so that no ack timeout takes it back.
+	RenewEvery = 2 * time.Second
+
+	// A contender waits for a delivery briefly if another was there before it, and long if none was.
+	patienceOfLatecomer = 150 * time.Millisecond
+	patienceOfFirst     = 2 * time.Second
+)
+
+// Lock is one contender's place in line. It has a channel of its own, on the
+// connection whose work it guards, so that the broker frees the lock no sooner
+// than it takes back that connection's messages.
+type Lock struct {
+	// Alive ends, with the cause, when the lock or the place in line is gone.
+	Alive context.Context
+	// Granted is closed once the lock is this contender's.
+	Granted <-chan struct{}
+
+	client *transport.Client
+	queue  string
+	ch     *transport.Channel
+	end    context.CancelCauseFunc
+	late   bool // the queue had a consumer already
+
+	firstProbe string
+	unopposed  atomic.Bool
+	echo       atomic.Pointer[echo]
+}
+
+// echo is a probe that its sender waits to receive.
+type echo struct {
+	id    string
+	heard chan struct{}
+}
+
+// Keeper is shown each message that is no probe, and reports whether the heir
+// is to get it in place of the one before.
+type Keeper func(*amqp.Delivery) (keep bool, err error)
+
+// Join gets in line for the lock, until ctx ends or Release is called. keeper may be nil.
+func Join(ctx context.Context, client *transport.Client, conn *transport.Connection, queue string, keeper Keeper) (*Lock, error) {
+	ch, err := conn.OpenChannel()
+	if err != nil {
+		return nil, err
+	}
+	granted := make(chan struct{})
+	l := &Lock{Granted: granted, client: client, queue: queue, ch: ch, firstProbe: rand.Text()}
+	l.Alive, l.end = context.WithCancelCause(ctx)
+	incoming, err := l.subscribe()
+	context.AfterFunc(l.Alive, func() { _ = ch.Close() })
+	if err != nil {
+		l.end(err)
+		return nil, l.explain(err)
+	}
+	client.Spawn(func() { l.end(l.explain(l.receive(incoming, granted, keeper))) })
+
+	// While the broker takes no publishes, the message that an earlier holder left has to do.
+	if !client.Blocked() {
+		brief, cancel := context.WithTimeout(l.Alive, patienceOfFirst)
+		defer cancel()
+		if err := l.probe(brief, l.firstProbe); errors.Is(err, bus.ErrRefused) {
+			l.end(err)
+			return nil, err
+		}
+	}
+	client.Spawn(l.keepProbing)
+	return l, nil
+}
+
+func (l *Lock) subscribe() (<-chan amqp.Delivery, error) {
+	full := l.client.Names.Full(l.queue)
+	if err := l.ch.Qos(prefetch, 0, false); err != nil {
+		return nil, err
+	}
+	before, err := l.ch.QueueDeclarePassive(full, true, false, false, false, nil)
+	if err != nil {
+		return nil, err
+	}
+	l.late = before.Consumers > 0
+	return l.ch.Consume(full, "", false, false, false, false, nil)
+}
+
+// receive runs until the channel ends, and says why it did.
+func (l *Lock) receive(incoming <-chan amqp.Delivery, granted chan<- struct{}, keeper Keeper) error {
+	var held uint64
+	holdsProbe := true
+	for d := range incoming {
+		keep, isProbe := holdsProbe, d.Type == probeName || keeper == nil
+		if !isProbe {
+			var err error
+			if keep, err = keeper(&d); err != nil {
+				return err
+			}
+		}
+		spare := d.DeliveryTag
+		if keep || held == 0 {
+			held, spare, holdsProbe = spare, held, isProbe
+		}
+		if spare == 0 {
+			close(granted)
+		} else {
+			_ = l.ch.Ack(spare, false) // a failure closes incoming
+		}
+		if d.MessageId == l.firstProbe {
+			l.unopposed.Store(true)
+		} else if e := l.echo.Load(); e != nil && d.MessageId == e.id {
+			wait.Signal(e.heard)
+		}
+	}
+	return l.ch.WhyEnded()
+}
+
+// keepProbing renews what the holder has in hand. A standby's probes wake it
+// even if the queue has lost that message.
+func (l *Lock) keepProbing() {
+	for wait.For(l.Alive, RenewEvery) {
+		if err := l.probe(l.Alive, ""); errors.Is(err, bus.ErrNoRoute) {
+			l.end(err)
+		}
+	}
+}
+
+func (l *Lock) probe(ctx context.Context, id string) error {
+	return l.Publish(ctx, bus.Message{Name: probeName, ID: id})
+}
+
+// Publish adds m to the lock's queue.
+func (l *Lock) Publish(ctx context.Context, m bus.Message) error {
+	m.RoutingKey = l.queue
+	if err := l.client.Publish(ctx, m); err != nil {
+		return l.explain(err)
+	}
+	return nil
+}
+
+// IsOurs reports whether the lock is this contender's from the start.
+func (l *Lock) IsOurs() bool {
+	patience := patienceOfFirst
+	if l.late {
+		patience = patienceOfLatecomer
+	}
+	select {
+	case <-l.Granted:
+		return true
+	case <-time.After(patience):
+	case <-l.Alive.Done():
+	}
+	return false
+}
+
+// ReadAll returns once the holder's keeper has seen all that the queue holds now.
+func (l *Lock) ReadAll(ctx context.Context) error {
+	e := &echo{rand.Text(), make(chan struct{}, 1)}
+	l.echo.Store(e)
+	if err := l.probe(ctx, e.id); err != nil {
+		return err
+	}
+	select {
+	case <-e.heard:
+		return nil
+	case <-l.Alive.Done():
+		return context.Cause(l.Alive)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Unopposed reports, after ReadAll, whether no living process had the lock when
+// this one joined. One that did would have taken its first probe.
+func (l *Lock) Unopposed() bool { return l.unopposed.Load() }
+
+// On reports whether the lock is alive on conn.
+func (l *Lock) On(conn *transport.Connection) bool {
+	return l.ch.Conn == conn && l.Alive.Err() == nil && !l.ch.IsClosed()
+}
+
+// Release lets the next contender in.
+func (l *Lock) Release() {
+	_ = l.ch.Close() // if it fails, the channel is gone anyway
+	l.end(nil)
+}
+
+func (l *Lock) explain(err error) error {
+	return fmt.Errorf("queue %q: %w", l.client.Names.Full(l.queue), transport.Refused(err))
+}

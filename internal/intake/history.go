@@ -1,0 +1,120 @@
+package intake
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/dispatch"
+)
+
+const (
+	// maxRecent is how many of the last events are known again, if they come from both the audit log and the queue.
+	maxRecent = 100_000
+	// clockSlack allows for publishers' clocks.
+	clockSlack = time.Minute
+)
+
+// history is what a queue has had, as far as reading the audit log depends on that.
+type history struct {
+	began     time.Time
+	replaying atomic.Bool  // it has yet to join its own queue
+	noting    atomic.Bool  // events are added to recent
+	remade    atomic.Int64 // how many of the times that the queue was made again have been dealt with
+
+	mu           sync.Mutex
+	notesForEver bool
+	latest       time.Time // of the events that are done
+	recent       []event   // a ring
+	count        int
+	ids          map[string]int // how often each is in recent
+	forgotten    time.Time      // the latest time of an event that has left the ring
+	overlapEnds  time.Time      // an event from the queue that is younger was not in the log
+}
+
+type event struct {
+	id string
+	at time.Time
+}
+
+// begin starts a replay. A queue that can expire goes on noting events after it, to catch up without repeats.
+func (h *history) begin(canExpire bool) {
+	h.notesForEver, h.ids = canExpire, map[string]int{}
+	h.replaying.Store(true)
+	h.noting.Store(true)
+}
+
+// join ends a reading of the audit log, and returns how many events there have been.
+func (h *history) join() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.overlapEnds = time.Now().Add(clockSlack)
+	h.noting.Store(h.notesForEver)
+	h.replaying.Store(false)
+	return h.count
+}
+
+// note takes an entry that is done.
+func (h *history) note(e *entry) {
+	if !h.noting.Load() {
+		return
+	}
+	at := e.Time()
+	if at.IsZero() || at.After(e.Arrived) {
+		at = e.Arrived
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if at.After(h.latest) {
+		h.latest = at
+	}
+	if e.verdict.Outcome == dispatch.Skipped {
+		return
+	}
+	if len(h.recent) < maxRecent {
+		h.recent = append(h.recent, event{e.ID, at})
+	} else {
+		old := &h.recent[h.count%maxRecent]
+		if h.ids[old.id]--; h.ids[old.id] == 0 {
+			delete(h.ids, old.id)
+		}
+		if old.at.After(h.forgotten) {
+			h.forgotten = old.at
+		}
+		*old = event{e.ID, at}
+	}
+	h.ids[e.ID]++
+	h.count++
+}
+
+// hasHad reports whether an event from the audit log has been handled before.
+func (h *history) hasHad(m *bus.Message) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return m.ID != "" && h.ids[m.ID] > 0 || !m.Time().IsZero() && !m.Time().After(h.forgotten)
+}
+
+// isReplayed reports whether an event from the queue has been handled from the audit log.
+func (h *history) isReplayed(m *bus.Message, _ bool) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.overlapEnds.IsZero() || m.Headers[bus.HeaderQueue] != nil {
+		return false
+	}
+	replayed := m.ID != "" && h.ids[m.ID] > 0
+	if m.Time().After(h.overlapEnds) {
+		if h.overlapEnds = (time.Time{}); !h.notesForEver {
+			h.recent, h.ids = nil, nil
+		}
+	}
+	return replayed
+}
+
+// last is the time of the latest event that is known to be done, or else of the start.
+func (h *history) last() time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.MaxFunc([]time.Time{h.began, h.latest}, time.Time.Compare)
+}

@@ -1,0 +1,86 @@
+package marks
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	version = 1
+
+	// keepMarks is how long a dead process's marks count, since they last served as evidence.
+	keepMarks = 24 * time.Hour
+	// keepWithdrawn outlasts any older record of the same process that is still on its way.
+	keepWithdrawn = 10 * time.Minute
+	maxRecords    = 64
+)
+
+// ledger is one entry of a marks queue. Later releases read it: add fields
+// freely, and raise the version only for a change that this one would misread.
+type ledger struct {
+	Version int               `json:"version"`
+	Records map[string]record `json:"records,omitempty"` // by process
+}
+
+// record is what one process has in hand. Its newest replaces all earlier ones.
+type record struct {
+	Sequence int64     `json:"sequence"`
+	Time     time.Time `json:"time"`
+	// Program tells a repaired service from the one that died.
+	Program string `json:"program"`
+
+	InHand []Key `json:"inHand,omitempty"`
+	// Alone is running with no other message beside it.
+	Alone Key `json:"alone,omitempty"`
+	// Replaying says that the process is replaying the audit log, which keeps no trace of what was read.
+	Replaying bool `json:"replaying,omitempty"`
+	// Handled is left by a clean stop: for a message that is not done, the handlers that need not run again.
+	Handled map[Key][]string `json:"handled,omitempty"`
+}
+
+func (r *record) isWithdrawn() bool {
+	return len(r.InHand)+len(r.Handled) == 0 && r.Alone == "" && !r.Replaying
+}
+
+func (l ledger) encode() []byte {
+	l.Version = version
+	entry, _ := json.Marshal(l) // it holds nothing that JSON cannot
+	return entry
+}
+
+// merge keeps each process's newest record. An entry that cannot be read is
+// dropped, which costs at most a few more deaths.
+func merge(entries [][]byte, now time.Time) ledger {
+	records := map[string]record{}
+	for _, entry := range entries {
+		var l ledger
+		if json.Unmarshal(entry, &l) != nil || l.Version != version {
+			continue
+		}
+		for process, r := range l.Records {
+			if have, ok := records[process]; !ok || r.Sequence > have.Sequence || r.Sequence == have.Sequence && r.Time.After(have.Time) {
+				records[process] = r
+			}
+		}
+	}
+	maps.DeleteFunc(records, func(_ string, r record) bool {
+		age := now.Sub(r.Time)
+		return age > keepMarks || age > keepWithdrawn && r.isWithdrawn()
+	})
+	if extra := len(records) - maxRecords; extra > 0 {
+		leastWanted := slices.SortedFunc(maps.Keys(records), func(a, b string) int { return records[a].expiry().Compare(records[b].expiry()) })
+		for _, process := range leastWanted[:extra] {
+			delete(records, process)
+		}
+	}
+	return ledger{Records: records}
+}
+
+func (r record) expiry() time.Time {
+	if r.isWithdrawn() {
+		return r.Time.Add(keepWithdrawn)
+	}
+	return r.Time.Add(keepMarks)
+}

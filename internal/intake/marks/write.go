@@ -1,0 +1,117 @@
+package marks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nijn/nijn/internal/wait"
+)
+
+var errFailing = errors.New("the marks cannot be stored at the moment")
+
+// writeBriefly does not let a broker that takes no publishes hold up consuming.
+// What it cannot write, it leaves to the background writer.
+func (k *Book) writeBriefly(ctx context.Context) error {
+	err, failing := errFailing, false
+	if k.change(func() { failing = k.failing }); !failing {
+		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
+		err = k.write(ctx)
+	}
+	if err != nil {
+		wait.Signal(k.stale)
+	}
+	return err
+}
+
+// keepWriting runs until life ends.
+func (k *Book) keepWriting(life context.Context) {
+	defer close(k.stopped)
+	var warned time.Time
+	for pause := writeEvery; ; wait.For(life, pause) {
+		select {
+		case <-k.stale:
+		case <-time.After(heartbeat):
+			var marked bool
+			if k.change(func() { marked = len(k.inHand) > 0 }); !marked {
+				continue
+			}
+		case <-life.Done():
+			return
+		}
+		ctx, cancel := context.WithTimeout(life, writeTimeout)
+		err := k.write(ctx)
+		cancel()
+		if pause = writeEvery; err == nil || life.Err() != nil {
+			continue
+		}
+		wait.Signal(k.stale)
+		if !errors.Is(err, context.DeadlineExceeded) {
+			pause = time.Second
+		}
+		if k.bus.Health() == nil && time.Since(warned) > time.Minute {
+			warned = time.Now()
+			k.log.Warn("cannot store the marks on returned messages yet; they run without", "cause", err.Error())
+		}
+	}
+}
+
+// write stores this process's record, and reads the others'.
+func (k *Book) write(ctx context.Context) error {
+	select {
+	case k.writing <- struct{}{}:
+		defer func() { <-k.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	entry, withdrawn := k.nextEntry()
+	read := make(chan ledger, 1)
+	err := k.bus.Compact(ctx, k.queue, entry.encode(), func(entries [][]byte) []byte {
+		l := merge(entries, time.Now())
+		select {
+		case read <- l:
+		default: // the driver has had to start over, and the first reading will do
+		}
+		return l.encode()
+	})
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.failing = err != nil; err != nil {
+		return err
+	}
+	k.stored = !withdrawn
+	k.others = maps.Clone((<-read).Records)
+	delete(k.others, k.process)
+	seen := make(map[edition]time.Time, len(k.others))
+	for process, r := range k.others {
+		e := edition{process, r.Sequence}
+		seen[e] = cmp.Or(k.seen[e], time.Now())
+	}
+	k.seen = seen
+	return nil
+}
+
+// nextEntry also reports whether the entry leaves no mark of this process.
+func (k *Book) nextEntry() (entry ledger, withdrawn bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	entry.Records = map[string]record{}
+	for _, process := range k.cited {
+		if r, ok := k.others[process]; ok {
+			r.Time = time.Now()
+			entry.Records[process] = r
+		}
+	}
+	k.cited, k.mine.InHand = nil, slices.Sorted(maps.Keys(k.inHand))
+	if withdrawn = k.mine.isWithdrawn(); k.stored || !withdrawn {
+		k.mine.Sequence++
+		k.mine.Time, k.mine.Program, k.stored = time.Now(), program(), true
+		entry.Records[k.process] = k.mine
+	}
+	return entry, withdrawn
+}

@@ -1,0 +1,151 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/dispatch"
+	"github.com/nijn/nijn/internal/intake/marks"
+)
+
+// worker runs one batch after another.
+type worker struct {
+	queue   *queue
+	attempt *dispatch.Attempt
+
+	// The scheduler sets these, with its mutex held.
+	batch   []*entry
+	started time.Time
+	mark    marks.Key // of the first entry
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	timeout *time.Timer
+
+	isAlone bool
+	jobs    []*dispatch.Job
+	tried   []*entry // the entry of each job
+	losses  []error
+}
+
+func (w *worker) begin(batch []*entry, now time.Time) {
+	w.batch, w.started, w.mark = append(w.batch[:0], batch...), now, batch[0].mark
+	if w.timeout != nil {
+		w.timeout.Stop()
+		w.ctx, w.timeout = nil, nil
+	}
+	if w.ctx == nil {
+		w.ctx, w.cancel = context.WithCancelCause(w.queue.intake.config.Handling)
+	}
+}
+
+// failAfter fails the running batch once its own run has outlasted the ack
+// timeout. It is not to blame for the time that it, or another, had waited.
+func (w *worker) failAfter(cause *bus.AckTimeoutError) {
+	if cancel := w.cancel; w.timeout == nil {
+		w.timeout = time.AfterFunc(time.Until(w.started.Add(cause.Timeout)), func() { cancel(cause) })
+	}
+}
+
+// work ends when there is no more to do. If a handler ends the goroutine, a new one resumes its attempt.
+func (w *worker) work(resume bool) {
+	q, ended := w.queue, false
+	defer func() {
+		if ended {
+			q.busy.Done()
+			return
+		}
+		if v := recover(); v != nil {
+			panic(v) // handlers' panics are caught earlier; this one is the host's
+		}
+		go w.work(true)
+	}()
+	if resume {
+		w.attempt.Resume()
+		w.conclude()
+	}
+	for q.take(w) {
+		if w.prepare(); len(w.jobs) > 0 {
+			w.attempt.Run(w.ctx, w.jobs)
+		}
+		w.conclude()
+	}
+	ended = true
+}
+
+// prepare makes a job of each entry that has to run.
+func (w *worker) prepare() {
+	q := w.queue
+	if q.route.NoAck {
+		for _, e := range w.batch {
+			e.Ack()
+		}
+	}
+	for _, e := range w.batch {
+		switch {
+		case e.Redelivered && !q.resume(e):
+			continue
+		case q.route.NoAck && !e.Confirm(q.intake.config.Handling):
+			// It is not run, as it might then run twice.
+			q.log.Warn(`the connection was lost as a message was acknowledged; with ack:"false" it may be gone`, "id", e.ID)
+			e.verdict = dispatch.Verdict{Outcome: dispatch.Returned}
+			continue
+		case e.runsAlone():
+			if w.isAlone = q.beginAlone(w.mark, e.finding); !w.isAlone {
+				e.verdict = dispatch.Verdict{Outcome: dispatch.Returned, Past: e.past}
+				continue
+			}
+		}
+		j := &dispatch.Job{Delivery: e.Delivery, Past: e.past, Replayed: e.source.replayed, Skip: e.source.skip}
+		if e.finding.Lethal() {
+			j.Lethal = lethal(e.finding)
+		}
+		w.jobs, w.tried = append(w.jobs, j), append(w.tried, e)
+	}
+}
+
+// conclude carries out the batch's verdicts.
+func (w *worker) conclude() {
+	q := w.queue
+	for i, e := range w.tried {
+		if e.verdict = w.jobs[i].Verdict; !e.verdict.Settles() {
+			e.past, e.due = e.verdict.Past, time.Now().Add(e.verdict.Wait)
+		}
+	}
+	w.losses = w.losses[:0]
+	for _, e := range w.batch {
+		loss := q.settle(e)
+		if e.verdict.Settles() && (loss == nil || !e.verdict.Moves()) {
+			q.history.note(e)
+		}
+		w.losses = append(w.losses, loss)
+	}
+	if w.isAlone {
+		w.isAlone = false
+		q.endAlone()
+	}
+	clear(w.jobs)
+	w.jobs, w.tried = w.jobs[:0], w.tried[:0]
+	q.finish(w, w.losses)
+}
+
+var errUnconfirmed = errors.New("the broker has not confirmed the settlement")
+
+// settle is the one place that settles a delivery. It returns why that is lost, if it is.
+func (q *queue) settle(e *entry) error {
+	switch lost := e.Lost(); {
+	case lost != nil:
+		return lost
+	case q.route.NoAck && !e.verdict.Settles():
+		return errUnconfirmed // it has been acknowledged, so there is nothing to hold
+	case q.route.NoAck || !e.verdict.Settles():
+		return nil
+	}
+	e.verdict.Settle(e.Delivery)
+	// Until it is parked for certain it may come again, so what is behind it has to wait.
+	if e.verdict.Moves() && (q.route.Partitioned || q.route.Ordered) && !e.Confirm(q.working) {
+		return errUnconfirmed
+	}
+	return e.Lost()
+}
