@@ -56,6 +56,22 @@ func (p *Proxy) Cut() { p.each((*pair).close) }
 // Silence swallows all that is sent on the open connections, either way. New ones work.
 func (p *Proxy) Silence() { p.each(func(c *pair) { c.silent.Store(true) }) }
 
+// CutClients closes the clients' ends of the open connections. The server goes on
+// believing in them until notice is called. New ones work.
+func (p *Proxy) CutClients() (notice func()) {
+	var halfOpen []*pair
+	p.each(func(c *pair) {
+		c.silent.Store(true)
+		_ = c.client.Close()
+		halfOpen = append(halfOpen, c)
+	})
+	return func() {
+		for _, c := range halfOpen {
+			c.close()
+		}
+	}
+}
+
 // Down closes the open connections, and each new one until [Proxy.Up].
 func (p *Proxy) Down() {
 	p.setDown(true)
@@ -124,6 +140,9 @@ func (c *pair) copy(to io.Writer, from io.Reader) {
 			continue
 		}
 		if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
+			if c.silent.Load() {
+				continue // it fell silent during the write
+			}
 			c.close()
 			return
 		}
