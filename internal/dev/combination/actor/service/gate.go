@@ -1,0 +1,31 @@
+package service
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+)
+
+// OpenGate lets the jobs with that [Job.Gate] finish, in every instance.
+//
+// A gate lets a test strike while a handler is sure to be running, however slow
+// the machine is. It is a file, so that it stays open for later processes.
+func OpenGate(dir string, gate int) error { return os.WriteFile(gatePath(dir, gate), nil, 0o600) }
+
+func gatePath(dir string, gate int) string { return filepath.Join(dir, "gate-"+strconv.Itoa(gate)) }
+
+func awaitGate(ctx context.Context, dir string, gate int) error {
+	for gate != 0 {
+		if _, err := os.Stat(gatePath(dir, gate)); err == nil {
+			break
+		}
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/nijn/nijn/listener"
+	"github.com/nijn/nijn/publisher"
+)
+
+// ErrOnPurpose is what a failing job returns.
+var ErrOnPurpose = errors.New("failing on purpose")
+
+// Job is a message that tells its handler what to do.
+type Job struct {
+	publisher.DomainEvent `topic:"combination.job"`
+
+	ID   int32 // from 1, in the order of publishing
+	Key  string
+	Work time.Duration
+	// Gate, if set, keeps the handler waiting until [OpenGate] is called for it.
+	Gate int
+	// Stubborn makes it wait on when its context ends.
+	Stubborn bool
+	// Fails is how many attempts fail.
+	Fails int
+	// Kills ends the process.
+	Kills   bool
+	Padding string
+}
+
+// worker is what all the handlers have in common.
+type worker struct {
+	config  Config
+	journal *Journal
+}
+
+// run is one call of a handler. Its jobs succeed or fail together.
+func (w *worker) run(ctx context.Context, step int32, jobs ...Job) error {
+	deliveries := listener.Deliveries(ctx)
+	record := func(e Event) {
+		records := make([]Record, len(jobs))
+		for i, j := range jobs {
+			records[i] = Record{Event: e, Process: w.config.Process, Job: j.ID, Step: step, Attempt: int32(deliveries[i].Attempt)}
+		}
+		w.journal.Write(records...)
+	}
+	record(Began)
+	for i, j := range jobs {
+		if err := w.obey(ctx, j, deliveries[i].Attempt); errors.Is(err, ErrOnPurpose) {
+			record(Failed)
+			return err
+		} else if err != nil {
+			record(Cancelled)
+			return err
+		}
+	}
+	record(Succeeded)
+	return nil
+}
+
+func (w *worker) obey(ctx context.Context, j Job, attempt int) error {
+	if j.Stubborn {
+		ctx = context.WithoutCancel(ctx)
+	}
+	if err := awaitGate(ctx, w.config.Dir, j.Gate); err != nil {
+		return err
+	}
+	time.Sleep(j.Work)
+	if j.Kills {
+		w.journal.Write(Record{Event: Killing, Process: w.config.Process, Job: j.ID})
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL) // a process may always signal itself
+		select {}
+	}
+	if attempt <= j.Fails {
+		return ErrOnPurpose
+	}
+	return nil
+}
