@@ -1,0 +1,23 @@
+// Package combination tests the delivery rules where features and faults meet.
+//
+// A seed draws a queue, a load and a row of faults. The test plays the draw,
+// and then judges what the handlers recorded and what was parked:
+//
+//  1. A return is not a death. Only a message that always fails, or that kills
+//     the process, is parked, and with its true cause.
+//  2. Where order is promised, nothing runs before its predecessor is done.
+//  3. One process never runs a message twice at once.
+//  4. A consumer holds about 32 MiB beyond what its workers have.
+//  5. Nothing is lost, and only a crash, an overdue stop or a lost connection
+//     repeats anything.
+//
+// A seed fixes the draw but not the timing, so a failure may need a few runs.
+//
+//	go test ./internal/dev/combination
+//	go test ./internal/dev/combination -run OnRabbitMQ -draws 200 -timeout 30m
+//	go test ./internal/dev/combination -run OnRabbitMQ -seed 7 -draws 1 -released -v
+//
+// To join the draws, a feature adds a row to queueTypes, a fault adds one to
+// faultTypes, and a promise adds one to rules. What the handlers do is in the
+// folder actor, which also has to build against the released commit.
+package combination
