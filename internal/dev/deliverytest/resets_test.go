@@ -1,0 +1,75 @@
+package deliverytest
+
+import (
+	"context"
+	"testing"
+
+	"github.com/nijn/nijn/internal/dev/hosttest"
+)
+
+// passProbe sends a task and waits for it. By then, all that was ahead of it has been delivered.
+func (r *rig) passProbe() {
+	r.t.Helper()
+	probe := r.items.next(-1)
+	r.send(manyWorkers, probe)
+	r.await("a new task is handled", func() bool { return r.succeeded(probe.N) > 0 })
+}
+
+func TestAJobRunsOnceThroughConnectionResets(t *testing.T) {
+	onEachBus(t, func(t *testing.T, r *rig) {
+		job := r.newGate()
+		in := r.start(manyWorkers, only(1, job.wait))
+		r.send(manyWorkers, r.items.next(0))
+		r.awaitRuns(1)
+		for range manyReturns {
+			in.reset()
+			r.passProbe()
+			if r.expectNoOverlap(); t.Failed() {
+				return
+			}
+		}
+		job.open()
+		r.awaitAll()
+		r.expectAcknowledged(in)
+		hosttest.Equal(t, "runs of the job", len(r.find(of(1))), 1)
+	})
+}
+
+func TestAJobThatEndsDuringAnOutageDoesNotRunAgain(t *testing.T) {
+	onEachBus(t, func(t *testing.T, r *rig) {
+		job := r.newGate()
+		in := r.start(manyWorkers, job.wait)
+		r.send(manyWorkers, r.items.next(0))
+		r.awaitRuns(1)
+		in.disconnect()
+		job.open()
+		r.awaitHandled(1)
+		in.reconnect()
+		r.passProbe()
+		r.expectAcknowledged(in)
+		r.expectNoRepeats()
+	})
+}
+
+func TestNewTasksStartBesideThoseThatAResetInterrupted(t *testing.T) {
+	onEachBus(t, func(t *testing.T, r *rig) {
+		const jobs = 8
+		long := r.newGate()
+		in := r.start(manyWorkers, func(ctx context.Context, it item) error {
+			if it.N > jobs {
+				return nil
+			}
+			return long.wait(ctx, it)
+		})
+		r.send(manyWorkers, r.items.spread(jobs, jobs)...)
+		r.awaitRuns(jobs)
+		for range 3 {
+			in.reset()
+			r.passProbe()
+		}
+		long.open()
+		r.awaitAll()
+		r.expectAcknowledged(in)
+		hosttest.Equal(t, "runs of the long jobs", len(r.find(func(r run) bool { return r.n <= jobs })), jobs)
+	})
+}
