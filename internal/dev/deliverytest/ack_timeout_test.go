@@ -1,0 +1,47 @@
+package deliverytest
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
+)
+
+func TestTheAckTimeoutFailsOnlyAJobThatOutlastsIt(t *testing.T) {
+	t.Parallel()
+	node := rabbittest.New(t, rabbittest.Options{Config: "consumer_timeout = 2000"})
+	// A channel looks for overdue deliveries once a minute, and rabbitmq.conf has no key for that.
+	_, err := node.Ctl(t.Context(), "eval", "application:set_env(rabbit, channel_tick_interval, 200).")
+	hosttest.Must(t, err)
+
+	t.Run("a long job fails each attempt, one at a time", func(t *testing.T) {
+		r, s, testEnd := newRabbitRig(t, node), manyWorkers.withShutdown(shortShutdown), t.Context()
+		s.Queue.Retry = []time.Duration{10 * time.Millisecond}
+		r.start(s, func(ctx context.Context, it item) error {
+			err := hang(ctx, it)
+			_ = take(500*time.Millisecond)(testEnd, it) // the message is back before this run has ended
+			return err
+		})
+		r.send(s, r.items.next(0))
+		r.awaitParked("consumer_timeout")
+		r.expectNoOverlap()
+		var attempts []int
+		for _, run := range r.find() {
+			attempts = append(attempts, run.attempt)
+		}
+		hosttest.Equal(t, "attempts", attempts, []int{1, 2})
+	})
+
+	t.Run("short jobs that wait their turn run once", func(t *testing.T) {
+		const jobs = 8
+		r := newRabbitRig(t, node)
+		in := r.start(oneWorker, take(700*time.Millisecond))
+		r.send(oneWorker, r.items.spread(jobs, 1)...)
+		r.awaitAll()
+		r.expectAcknowledged(in)
+		r.expectFirstAttemptsOnly()
+		hosttest.Equal(t, "runs", len(r.find()), jobs)
+	})
+}
