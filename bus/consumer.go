@@ -20,8 +20,8 @@ type Subscription struct {
 	// Workers is how many deliveries the reader works on at once, at least 1.
 	Workers int
 	// Prefetch, if set, is the most deliveries that are unsettled at once. If
-	// not, that is Workers until [Consumer.Want] says otherwise, and the bodies
-	// of those beyond Workers come to about 32 MiB at most.
+	// not, that is Workers until [Consumer.Want] says otherwise, and it is no
+	// more than fit in about 32 MiB, unless the workers need more.
 	Prefetch int
 	// InOrder says that the reader depends on the queue's order. For as long as
 	// it is the only one, what comes back then comes before what was behind it.

@@ -100,15 +100,18 @@ func TestCopyWaitsForTheFirst(t *testing.T) {
 	everywhere(t, 8, func(t *testing.T, r *rig) {
 		held, release := context.WithCancel(t.Context())
 		defer release()
-		b, ended := watched(serveLedger(func(context.Context, *ledger) error { <-held.Done(); return nil }))
-		r.start(b.DeclareQueue("ledger", hostbuilder.Queue{Concurrency: 1}))
-		r.start(b)
+		var ended []<-chan error
+		for range 2 {
+			b, done := watched(serveLedger(func(context.Context, *ledger) error { <-held.Done(); return nil }))
+			r.start(b.DeclareQueue("ledger", hostbuilder.Queue{Concurrency: 1}))
+			ended = append(ended, done)
+		}
 		for range 2 {
 			hosttest.Must(t, r.copier().Publish(t.Context(), paid{N: 1}))
 		}
 		r.awaitCount("pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'", 1)
 		release()
-		hosttest.Must(t, errors.Join(hosttest.Receive(t, ended), hosttest.Receive(t, ended)))
+		hosttest.Must(t, errors.Join(hosttest.Receive(t, ended[0]), hosttest.Receive(t, ended[1])))
 		hosttest.Equal(t, "effects", r.count("effects"), 1)
 	})
 }

@@ -80,11 +80,17 @@ func checkDeaths(h *history, report reporter) {
 	}
 }
 
+// checkKillers counts them together: of two that run side by side, either may be the first to kill.
 func checkKillers(h *history, report reporter) {
+	var deaths, killers int
+	var last service.Job
 	for _, j := range h.jobs {
-		if deaths := len(h.places(j.ID, service.Killing)); deaths > mostDeaths && !h.settings.PerInstance {
-			report(j.ID, "killed %d processes, want at most %d", deaths, mostDeaths)
+		if j.Kills {
+			deaths, killers, last = deaths+len(h.places(j.ID, service.Killing)), killers+1, j
 		}
+	}
+	if deaths > killers*mostDeaths && !h.settings.PerInstance {
+		report(last.ID, "and the other killers, %d in all, killed %d processes, want at most %d each", killers, deaths, mostDeaths)
 	}
 }
 

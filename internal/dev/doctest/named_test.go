@@ -17,8 +17,8 @@ var (
 
 func TestGuaranteesNameRealTests(t *testing.T) {
 	repo, exists := os.DirFS(root), map[string]bool{}
-	err := fs.WalkDir(repo, ".", func(path string, _ fs.DirEntry, err error) error {
-		if path == ".git" {
+	err := fs.WalkDir(repo, ".", func(path string, entry fs.DirEntry, err error) error {
+		if path == ".git" && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(path, "_test.go") {

@@ -4,14 +4,14 @@ package budget
 import "github.com/nijn/nijn/bus"
 
 const (
-	// spareBytes is about the most that a consumer holds beyond what its workers have.
-	spareBytes = 32 << 20
+	// maxBytes is the most that a consumer holds, unless one delivery for each worker comes to more.
+	maxBytes = 32 << 20
 	// overhead is about what a delivery takes beside its body.
 	overhead = 1 << 10
 )
 
-// Size is what m counts for.
-func Size(m *bus.Message) int { return len(m.Body) + overhead }
+// Size is the memory that m takes.
+func Size(m *bus.Message) int { return cap(m.Body) + overhead }
 
 // Budget is one consumer's bound. It is not safe for concurrent use.
 type Budget struct {
@@ -63,12 +63,12 @@ func (b *Budget) Observe(size int) {
 }
 
 // Prefetch is how many deliveries to ask the broker for. It aims at half of the
-// spare bytes, so that sizes can vary without passing the bound.
+// bound, so that sizes can vary without passing it.
 func (b *Budget) Prefetch() int {
-	return min(b.want, b.workers+max(spareBytes/2/max(b.typical, 1), 1))
+	return min(b.want, max(b.workers+1, maxBytes/2/max(b.typical, 1)))
 }
 
 // Fits reports whether so many deliveries, of that total size, may be in hand.
 func (b *Budget) Fits(count, size int) bool {
-	return count <= b.workers+1 || size/count*(count-b.workers) <= spareBytes
+	return count <= b.workers+1 || size <= maxBytes
 }

@@ -34,7 +34,9 @@ func weigh(others map[string]record, program string, keys []Key) (map[Key]Findin
 			struck[r.Alone] = true
 		}
 	}
-	blamed := map[string][]Key{}
+	// A message that has killed on its own explains each death that it was at.
+	// For its neighbours, all of those together count as one.
+	blamed, excused := map[string][]Key{}, map[Key]bool{}
 	for process, r := range others {
 		for key, handled := range r.Handled {
 			if f, ok := findings[key]; ok && len(handled) > len(f.Handled) {
@@ -45,15 +47,16 @@ func weigh(others map[string]record, program string, keys []Key) (map[Key]Findin
 		if r.Program != program {
 			continue
 		}
-		// A message that has killed on its own explains each death that it was at.
 		explained := slices.ContainsFunc(r.InHand, func(key Key) bool { return struck[key] })
 		for _, key := range r.InHand {
-			if f, ok := findings[key]; ok && (!explained || struck[key]) {
-				if f.Deaths++; r.Alone == key {
-					f.Strikes++
-				}
-				findings[key], blamed[process] = f, append(blamed[process], key)
+			f, asked := findings[key]
+			if !asked || explained && !struck[key] && excused[key] {
+				continue
 			}
+			if f.Deaths++; r.Alone == key {
+				f.Strikes++
+			}
+			findings[key], blamed[process], excused[key] = f, append(blamed[process], key), excused[key] || explained
 		}
 	}
 	var witnesses []string

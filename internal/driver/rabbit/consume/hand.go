@@ -70,6 +70,16 @@ func (s *session) addToBacklog(d *delivery) {
 	s.askForResize()
 }
 
+// spoolTail frees the memory that the head of a newly sorted backlog will need.
+func (s *session) spoolTail() {
+	size := 0
+	for i, d := range s.backlog {
+		if size += d.size; d.spooled == nil && !s.budget.Fits(i+1, size) && s.spool.put(d, s.log) {
+			s.backlogMemory -= d.size
+		}
+	}
+}
+
 func (s *session) mayOffer(d *delivery) bool {
 	return len(s.lent) < s.budget.Capacity() && len(s.out) < cap(s.out) && s.budget.Fits(len(s.lent)+1, s.lentSize+d.size)
 }

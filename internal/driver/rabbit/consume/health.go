@@ -15,7 +15,7 @@ var errHung = errors.New("the broker does not answer for this queue; if it has a
 
 // fault is the state of a consumer that is between two sessions.
 type fault struct {
-	cause error     // nil if the consumer ended the last one itself
+	cause error     // nil if the consumer ended the last one itself, or stands by
 	asked time.Time // when it began to attach, if it has
 }
 

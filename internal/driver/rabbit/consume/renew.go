@@ -22,7 +22,7 @@ const (
 
 	// renewTimeout is how long consuming waits for a broker that takes no publishes.
 	renewTimeout = 10 * time.Second
-	renewBytes   = 4 << 20 // in one step
+	renewBytes   = 1 << 20 // in one step
 )
 
 func (d *delivery) readReturns() {

@@ -143,6 +143,7 @@ func (s *session) gatherReturned(g *gathering, ready, prefetch int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	slices.SortStableFunc(s.backlog[g.front:], func(a, b *delivery) int { return cmp.Compare(b.returns, a.returns) })
+	s.spoolTail()
 	return nil
 }
 

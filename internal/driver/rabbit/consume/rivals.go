@@ -1,7 +1,6 @@
 package consume
 
 import (
-	"errors"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -88,8 +87,6 @@ func (s *session) countRivals() {
 // loss, that still holds messages, and a new one would get those behind them.
 type ghost struct{ until time.Time }
 
-var errGhost = errors.New("the broker has not yet noticed that the last connection is lost, and the messages that it holds come first")
-
 func (s *session) leaveGhost() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -110,7 +107,10 @@ func (c *consumer) outwaitGhost(conn *transport.Connection) bool {
 			c.ghost = ghost{}
 			break
 		}
-		c.setFault(fault{cause: errGhost})
+		if retries.Remind() {
+			c.log.Warn("standing by until the broker has noticed that the last connection is lost, as the messages that it holds come first")
+		}
+		c.setFault(fault{})
 	}
 	return c.taking.Err() == nil
 }
