@@ -36,7 +36,7 @@ func (p *Pipeline) answer(j *Job) (heard bool) {
 		err = p.sendReply(j)
 	}
 	if err != nil {
-		p.logger(j, j.last()).WarnContext(&j.ctx, "the caller gets no reply", "cause", err.Error())
+		p.logger(j.scope, j.last()).WarnContext(&j.ctx, "the caller gets no reply", "cause", err.Error())
 	}
 	_, gone := passed(&j.Delivery.Message, bus.HeaderWaitsUntil)
 	return err == nil && !gone

@@ -56,20 +56,20 @@ func (h *handler) decode(m *bus.Message) (reflect.Value, error) {
 // errNull refuses a body that JSON would read as a message of zeros.
 var errNull = errors.New("it is null")
 
-func (h *handler) instance(j *Job) (reflect.Value, error) {
+func (h *handler) instance(s *scope) (reflect.Value, error) {
 	if !h.PerMessage {
 		return h.factory.Shared, nil
 	}
-	if instance, ok := j.instances[h.Listener]; ok {
+	if instance, ok := s.instances[h.Listener]; ok {
 		return instance, nil
 	}
 	instance, err := h.factory.Create()
 	if err != nil {
 		return instance, err
 	}
-	if j.instances == nil {
-		j.instances = map[*routes.Listener]reflect.Value{}
+	if s.instances == nil {
+		s.instances = map[*routes.Listener]reflect.Value{}
 	}
-	j.instances[h.Listener] = instance
+	s.instances[h.Listener] = instance
 	return instance, nil
 }

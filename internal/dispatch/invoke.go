@@ -16,23 +16,23 @@ import (
 type invocation struct {
 	pipeline *Pipeline
 	handler  *handler
-	job      *Job          // the first
+	scope    *scope        // of the first
 	argument reflect.Value // points to the message, or the slice
 }
 
 // invoke calls h for a group. Jobs whose messages cannot be decoded fail first, and leave the group.
 func (p *Pipeline) invoke(h *handler, group *[]*Job) (stopped bool, err error) {
-	in := invocation{pipeline: p, handler: h, job: (*group)[0]}
-	ctx := &in.job.ctx
+	in := invocation{pipeline: p, handler: h}
+	ctx := &(*group)[0].ctx
 	if !h.TakesSlice {
-		if in.argument, err = p.decode(in.job, h); err != nil {
+		if in.argument, err = p.decode((*group)[0], h); err != nil {
 			return false, err
 		}
 	} else if ctx, in.argument = p.decodeAll(h, group); ctx == nil {
 		return false, nil
 	}
-	in.job = (*group)[0]
-	defer p.recoverAs(&err, in.job, h)
+	in.scope = (*group)[0].scope
+	defer p.recoverAs(&err, in.scope, h)
 	if len(p.config.Middleware) == 0 {
 		return in.throughInbox(ctx)
 	}
@@ -40,7 +40,7 @@ func (p *Pipeline) invoke(h *handler, group *[]*Job) (stopped bool, err error) {
 }
 
 func (p *Pipeline) decode(j *Job, h *handler) (msg reflect.Value, err error) {
-	defer p.recoverAs(&err, j, h)
+	defer p.recoverAs(&err, j.scope, h)
 	return h.decode(&j.Delivery.Message)
 }
 
@@ -71,11 +71,11 @@ func (p *Pipeline) decodeAll(h *handler, group *[]*Job) (*delivery.Context, refl
 
 // recoverAs turns a panic into an error that gives nothing away. That covers
 // all the user's code: constructors and JSON methods too.
-func (p *Pipeline) recoverAs(err *error, j *Job, h *handler) {
+func (p *Pipeline) recoverAs(err *error, s *scope, h *handler) {
 	if v := recover(); v != nil {
 		reference := uuid.NewString()
 		*err = fmt.Errorf("internal error (reference %s)", reference)
-		p.logger(j, h).ErrorContext(&j.ctx, "handler panicked",
+		p.logger(s, h).ErrorContext(&s.ctx, "handler panicked",
 			"reference", reference, "panic", clip(fmt.Sprint(v)), "stack", string(debug.Stack()))
 	}
 }
@@ -107,8 +107,8 @@ func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error)
 }
 
 func (in invocation) call(ctx context.Context) (stopped bool, err error) {
-	h, j, msg := in.handler, in.job, in.argument
-	instance, err := h.instance(j)
+	h, s, msg := in.handler, in.scope, in.argument
+	instance, err := h.instance(s)
 	if err != nil {
 		return false, err
 	}
@@ -127,15 +127,15 @@ func (in invocation) call(ctx context.Context) (stopped bool, err error) {
 		if reason, stopped = delivery.AsStop(err); !stopped {
 			return false, err
 		}
-		in.pipeline.logger(j, h).InfoContext(ctx, "handler stopped the chain", "reason", clip(string(reason)))
-		j.stopReason = h.Name + " stopped it: " + string(reason)
+		in.pipeline.logger(s, h).InfoContext(ctx, "handler stopped the chain", "reason", clip(string(reason)))
+		s.stopReason = h.Name + " stopped it: " + string(reason)
 	}
 	if h.ReturnsResult {
 		result := out[0].Interface()
 		if h.Step > 0 {
-			j.ctx.Previous = result
+			s.ctx.Previous = result
 		}
-		if j.result, err = h.codec.Marshal(result); err != nil {
+		if s.result, err = h.codec.Marshal(result); err != nil {
 			return false, fmt.Errorf("the command ran, but its result cannot be encoded: %w", err)
 		}
 	}

@@ -32,23 +32,30 @@ type Job struct {
 	// Verdict is set once the attempt is over.
 	Verdict Verdict
 
-	ctx        delivery.Context
+	*scope
 	release    context.CancelFunc // set if ctx has a deadline
 	candidates []*handler
 	takes      filter
 	isCommand  bool
 	revived    bool // an operator has sent it back from the error queue
 	open       bool // handlers may run
+	skipped    bool
 	chain      chainState
-	// instances are the listeners that were made for this message.
-	instances map[*routes.Listener]reflect.Value
-
 	handled    []*handler
 	failures   []failure
+}
+
+// scope is the part of a job that the user's code can reach, and so may keep. The rest is used again.
+type scope struct {
+	ctx delivery.Context
+	// instances are the listeners that were made for this message.
+	instances  map[*routes.Listener]reflect.Value
 	result     []byte // a command's, encoded
-	skipped    bool
 	stopReason string
 }
+
+// Reset makes j a zero Job, but for the room that it has.
+func (j *Job) Reset() { *j = Job{handled: j.handled[:0]} }
 
 // Past is what earlier attempts at a message have come to.
 type Past struct {
@@ -79,7 +86,7 @@ const (
 // begin prepares j, and decides whether any handler may run.
 func (p *Pipeline) begin(ctx context.Context, j *Job) {
 	d := j.Delivery
-	j.candidates = p.candidates(d.Name)
+	j.candidates, j.scope = p.candidates(d.Name), &scope{}
 	j.takes, j.isCommand = p.filter(j), p.isCommand(j)
 	j.ctx = delivery.Context{Context: ctx, Message: &d.Message, Queue: p.route.Name, Host: p.config.Handling, Replayed: d.Replayed || j.Replayed}
 	if j.Local != nil {
@@ -182,12 +189,13 @@ func (p *Pipeline) logFailures(j *Job, level slog.Level, what string, attrs ...a
 	}
 	for _, f := range j.failures {
 		// Sprint survives an error whose Error method panics.
-		p.logger(j, f.handler).Log(&j.ctx, level, what, append(attrs, "error", clip(fmt.Sprint(f.err)))...)
+		p.logger(j.scope, f.handler).Log(&j.ctx, level, what, append(attrs, "error", clip(fmt.Sprint(f.err)))...)
 	}
 }
 
-func (p *Pipeline) logger(j *Job, h *handler) *slog.Logger {
-	log := p.log.With("message", j.Delivery.Name, "id", j.Delivery.ID, "key", j.Delivery.Key(), "attempt", j.ctx.Attempt)
+func (p *Pipeline) logger(s *scope, h *handler) *slog.Logger {
+	m := s.ctx.Message
+	log := p.log.With("message", m.Name, "id", m.ID, "key", m.Key(), "attempt", s.ctx.Attempt)
 	if h != nil {
 		log = log.With("handler", h.Name)
 	}

@@ -11,12 +11,16 @@ import (
 )
 
 // entry is one delivery, from its arrival until it is settled or lost. The
-// scheduler's mutex guards it, but while it is running, past and verdict are its worker's.
+// scheduler's mutex guards it, but while it is running, job, past and verdict are its worker's.
 type entry struct {
 	*bus.Delivery
 	source *source
 	state  state
 	lost   bool // it is running, and the broker has taken it back
+
+	older, newer *entry // in order of arrival
+	// pinned says that a goroutine may look at it after it is over, so it is not used again.
+	pinned bool
 
 	// Entries of one line run one at a time, in order.
 	line   line
@@ -27,6 +31,7 @@ type entry struct {
 	mark      marks.Key // set while it is marked
 	finding   marks.Finding
 
+	job     dispatch.Job
 	past    dispatch.Past
 	verdict dispatch.Verdict
 	worker  *worker            // while it is running
@@ -52,16 +57,20 @@ type line struct {
 
 var seed = maphash.MakeSeed()
 
-func (q *queue) newEntry(s *source, d *bus.Delivery) *entry {
-	e := &entry{Delivery: d, source: s, needsMark: q.marks != nil && (d.Redelivered || s.suspicious)}
+// arrival is a delivery with its line, which is worked out before the scheduler is locked.
+type arrival struct {
+	*bus.Delivery
+	line line
+}
+
+func (q *queue) newArrival(d *bus.Delivery) arrival {
 	switch {
 	case q.route.Partitioned:
-		e.line.key, e.inLine = q.pipeline.PartitionKey(&d.Message), true
+		return arrival{d, line{key: q.pipeline.PartitionKey(&d.Message)}}
 	case q.route.Concurrency > 1:
-		// Messages with no id may be alike and yet distinct. They form a line only behind one that is lost.
-		e.line, e.inLine = line{d.ID, maphash.Bytes(seed, d.Body)}, d.ID != ""
+		return arrival{d, line{d.ID, maphash.Bytes(seed, d.Body)}}
 	}
-	return e
+	return arrival{Delivery: d}
 }
 
 // runsAlone reports whether a death has to be laid at this entry's door, and at no other.

@@ -47,7 +47,7 @@ func (s *scheduler) hold(e *entry) {
 		return
 	}
 	ctx, cancel := context.WithCancel(s.untilStop)
-	e.state, e.endHold = held, cancel
+	e.state, e.endHold, e.pinned = held, cancel, true
 	s.holding++
 	d, due := e.Delivery, e.due
 	s.helpers.Go(func() {

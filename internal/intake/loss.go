@@ -3,7 +3,6 @@ package intake
 import (
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -17,8 +16,8 @@ import (
 
 // sweep drops the entries that are lost, and forms the lines anew from the rest.
 func (s *scheduler) sweep() {
-	for _, e := range s.entries {
-		if e.state == over || e.lost {
+	for e := range s.entries.all {
+		if e.lost {
 			continue
 		}
 		cause := e.Lost()
@@ -45,17 +44,16 @@ func (s *scheduler) sweep() {
 		s.release(e, false)
 	}
 
-	s.entries = slices.DeleteFunc(s.entries, func(e *entry) bool { return e.state == over })
 	clear(s.lines)
 	clear(s.ready)
 	s.ready = s.ready[:0]
-	for _, e := range s.entries {
+	for e := range s.entries.all {
 		e.inLine = e.inLine || e.lost && s.route.Concurrency > 1 && s.lines[e.line] == nil
 		if e.behind = nil; e.inLine && e.state != waiting {
 			s.lines[e.line] = e
 		}
 	}
-	for _, e := range s.entries {
+	for e := range s.entries.all {
 		if e.state == waiting {
 			s.enqueue(e)
 		}
@@ -65,7 +63,7 @@ func (s *scheduler) sweep() {
 // giveBack returns all of a source's deliveries that are not running, if that serves the purpose.
 func (s *scheduler) giveBack(from *source, purpose bus.Purpose) bool {
 	var keep []*bus.Delivery
-	for _, e := range s.entries {
+	for e := range s.entries.all {
 		if e.state == running && e.source == from {
 			keep = append(keep, e.Delivery)
 		}

@@ -28,7 +28,7 @@ type scheduler struct {
 	feeders int // goroutines that may still bring deliveries
 	closed  bool
 
-	entries      []*entry        // in order of arrival; some may be over
+	entries      entries
 	ready        []*entry        // those that wait only for a worker
 	lines        map[line]*entry // the last of each line
 	inHand, over int
@@ -73,7 +73,7 @@ func (s *scheduler) currentSources() (sources []*source) {
 }
 
 // admit locks the mutex.
-func (s *scheduler) admit(from *source, arrivals []*entry) {
+func (s *scheduler) admit(from *source, arrivals []arrival) {
 	if len(arrivals) == 0 {
 		return
 	}
@@ -82,12 +82,12 @@ func (s *scheduler) admit(from *source, arrivals []*entry) {
 	if from.inHand == 0 {
 		from.wake(arrivals[0].Arrived)
 	}
-	if len(s.entries) > 2*s.inHand+64 {
-		s.entries = slices.DeleteFunc(s.entries, func(e *entry) bool { return e.state == over })
-	}
-	s.entries = append(s.entries, arrivals...)
 	s.inHand, from.inHand = s.inHand+len(arrivals), from.inHand+len(arrivals)
-	for _, e := range arrivals {
+	for _, a := range arrivals {
+		e := s.entries.add()
+		e.Delivery, e.source, e.needsMark = a.Delivery, from, s.marks != nil && (a.Redelivered || from.suspicious)
+		// Messages with no id may be alike and yet distinct. They form a line only behind one that is lost.
+		e.line, e.inLine = a.line, s.route.Partitioned || a.line.key != ""
 		s.enqueue(e)
 	}
 	s.scheduleReview()
@@ -192,7 +192,11 @@ func (s *scheduler) begin(w *worker, n int, now time.Time) {
 		e.state, e.worker = running, w
 	}
 	clear(s.ready[:n])
-	s.ready = s.ready[n:]
+	if n == len(s.ready) {
+		s.ready = s.ready[:0] // which keeps its room
+	} else {
+		s.ready = s.ready[n:]
+	}
 	s.running++
 	s.alone, s.startedSinceRefresh = w.batch[0].runsAlone(), true
 	if s.hasRoom() {
@@ -212,7 +216,7 @@ func (s *scheduler) release(e *entry, settled bool) {
 		delete(s.lines, e.line)
 	}
 	s.inHand, s.over = s.inHand-1, s.over+1
-	*e = entry{state: over}
+	s.entries.remove(e)
 }
 
 // close locks the mutex. It returns the handlers that have succeeded on each
@@ -230,8 +234,8 @@ func (s *scheduler) close() (handled map[marks.Key][]string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	handled = map[marks.Key][]string{}
-	for _, e := range s.entries {
-		if e.state != over && e.state != running && len(e.past.Handled) > 0 && e.ID != "" && !e.source.repeats {
+	for e := range s.entries.all {
+		if e.state != running && len(e.past.Handled) > 0 && e.ID != "" && !e.source.repeats {
 			handled[marks.KeyOf(&e.Message)] = e.past.Handled
 		}
 	}

@@ -125,7 +125,7 @@ func (q *queue) forget(s *source) {
 
 // pump passes a source's deliveries to the scheduler, until there are no more.
 func (q *queue) pump(s *source) {
-	var arrivals []*entry
+	var arrivals []arrival
 	deliveries, changed := s.Deliveries(), s.Changed()
 	for open := true; open; {
 		var d *bus.Delivery
@@ -137,7 +137,7 @@ func (q *queue) pump(s *source) {
 			return
 		}
 		for d != nil {
-			arrivals, d = append(arrivals, q.newEntry(s, d)), nil
+			arrivals, d = append(arrivals, q.newArrival(d)), nil
 			if len(arrivals) < maxArrivals {
 				select {
 				case d, open = <-deliveries:

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -36,13 +37,14 @@ func (s *scheduler) requestMarks(now time.Time) {
 	var entries []*entry
 	var msgs []*bus.Message
 	picked := map[*entry]bool{}
-	for _, list := range [][]*entry{s.ready, s.entries} {
-		for _, e := range list {
+	for _, list := range []iter.Seq[*entry]{slices.Values(s.ready), s.entries.all} {
+		for e := range list {
 			if len(entries) == s.markAhead {
 				break
 			}
 			if e.needsMark && !picked[e] {
-				entries, msgs, picked[e] = append(entries, e), append(msgs, &e.Message), true
+				entries, msgs = append(entries, e), append(msgs, &e.Message)
+				picked[e], e.pinned = true, true
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"slices"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -97,11 +96,11 @@ func (s *scheduler) review() {
 	}
 	s.scheduleReview()
 	for _, from := range s.sources {
-		i := slices.IndexFunc(s.entries, func(e *entry) bool { return e.source == from && e.state != running })
-		if i < 0 || s.isMarking {
+		oldest := s.entries.find(func(e *entry) bool { return e.source == from && e.state != running })
+		if oldest == nil || s.isMarking {
 			continue
 		}
-		switch waited := time.Since(s.entries[i].Arrived) - s.route.Wait; {
+		switch waited := time.Since(oldest.Arrived) - s.route.Wait; {
 		case waited > s.patience && !s.isHeldUpByLongJob():
 			s.giveBack(from, bus.Refresh)
 		case waited > spell && s.hasSurplus(from):
@@ -123,9 +122,9 @@ func (s *scheduler) hasSurplus(from *source) bool {
 
 // isHeldUpByLongJob reports whether giving back in order would stop the queue until a long job ends.
 func (s *scheduler) isHeldUpByLongJob() bool {
-	return s.route.InOrder() && slices.ContainsFunc(s.entries, func(e *entry) bool {
+	return s.route.InOrder() && s.entries.find(func(e *entry) bool {
 		return e.state == running && time.Since(e.worker.started) > s.patience/4
-	})
+	}) != nil
 }
 
 // refreshBeforeStart gives back what has waited so long that the ack timeout might cut its run short.

@@ -25,7 +25,6 @@ type worker struct {
 
 	isAlone bool
 	jobs    []*dispatch.Job
-	tried   []*entry // the entry of each job
 	losses  []error
 }
 
@@ -97,24 +96,26 @@ func (w *worker) prepare() {
 				continue
 			}
 		}
-		j := &dispatch.Job{Delivery: e.Delivery, Past: e.past, Replayed: e.source.replayed, Skip: e.source.skip}
+		j := &e.job
+		j.Delivery, j.Past, j.Replayed, j.Skip = e.Delivery, e.past, e.source.replayed, e.source.skip
 		if e.finding.Lethal() {
 			j.Lethal = lethal(e.finding)
 		}
-		w.jobs, w.tried = append(w.jobs, j), append(w.tried, e)
+		w.jobs = append(w.jobs, j)
 	}
 }
 
 // conclude carries out the batch's verdicts.
 func (w *worker) conclude() {
 	q := w.queue
-	for i, e := range w.tried {
-		if e.verdict = w.jobs[i].Verdict; !e.verdict.Settles() {
-			e.past, e.due = e.verdict.Past, time.Now().Add(e.verdict.Wait)
-		}
-	}
 	w.losses = w.losses[:0]
 	for _, e := range w.batch {
+		if e.job.Delivery != nil {
+			if e.verdict = e.job.Verdict; !e.verdict.Settles() {
+				e.past, e.due = e.verdict.Past, time.Now().Add(e.verdict.Wait)
+			}
+			e.job.Reset()
+		}
 		loss := q.settle(e)
 		if e.verdict.Settles() && (loss == nil || !e.verdict.Moves()) {
 			q.history.note(e)
@@ -125,8 +126,7 @@ func (w *worker) conclude() {
 		w.isAlone = false
 		q.endAlone()
 	}
-	clear(w.jobs)
-	w.jobs, w.tried = w.jobs[:0], w.tried[:0]
+	w.jobs = w.jobs[:0]
 	q.finish(w, w.losses)
 }
 

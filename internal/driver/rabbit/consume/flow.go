@@ -102,7 +102,7 @@ func (s *session) isMisfit() bool {
 	if s.queue.Ordered || s.queue.AutoDelete {
 		return false // a cancel would let a standby in, or delete the queue
 	}
-	return want >= 2*have || 2*want <= have || want > have && have < s.budget.Workers()+s.stuckMoves || s.budget.Fixed() && want != have
+	return want > have+have/4 || 2*want <= have || want > have && have < s.budget.Workers()+s.stuckMoves || s.budget.Fixed() && want != have
 }
 
 func (s *session) noteArrival(d *delivery) {
@@ -197,7 +197,8 @@ func (s *session) listen(f *feed, queue string, arguments amqp.Table, receive fu
 	ended := f.ended
 	s.client.Spawn(func() {
 		defer close(ended)
-		for d := range incoming {
+		var d amqp.Delivery // one for all, or each would be allocated
+		for d = range incoming {
 			receive(f, &d)
 		}
 		s.mu.Lock()

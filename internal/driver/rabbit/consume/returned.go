@@ -19,8 +19,8 @@ import (
 // gathers all that has been returned, and sorts it by that count.
 
 const (
-	// gatherStep is the most that the prefetch grows at once, and so the most fresh messages that are gathered too.
-	gatherStep = 256
+	// The prefetch grows in steps, which bound how much comes at once, and how many fresh messages come too.
+	stepCount, stepBytes = 256, 8 << 20
 	// gatherPatience is how long a silence lasts before the queue is asked whether more can come.
 	gatherPatience = time.Second
 	// frontPrefetch serves a reader that only passes the front's messages on.
@@ -30,6 +30,7 @@ const (
 // gathering is what a session has found so far. The deliveries are in its backlog.
 type gathering struct {
 	front, own int  // how many have come from the front, and from the queue itself
+	size       int  // of the latter
 	fresh      bool // one has come that was never returned
 	renewal    *renewal
 	news       chan struct{}
@@ -115,7 +116,7 @@ func (s *session) gatherFront(g *gathering) error {
 
 func (s *session) gather(d *delivery) {
 	g := s.gathering
-	g.own++
+	g.own, g.size = g.own+1, g.size+d.size
 	g.fresh = g.fresh || d.returns == 0
 	s.addToBacklog(d)
 	wait.Signal(g.news)
@@ -127,9 +128,10 @@ func (s *session) gatherReturned(g *gathering, ready, prefetch int) error {
 		if err := s.subscribe(prefetch); err != nil || !s.isQuorum() {
 			return err
 		}
-		complete := false
+		complete, step := false, 0
 		more, err := s.await(g, s.queue.Name, func() bool {
 			complete = g.fresh || g.own >= ready || s.queue.Ordered || prefetch == math.MaxUint16
+			step = min(3*prefetch, stepCount, 1+stepBytes/(1+g.size/max(g.own, 1)))
 			return g.fresh || g.own >= min(ready, prefetch)
 		})
 		if err != nil {
@@ -138,7 +140,7 @@ func (s *session) gatherReturned(g *gathering, ready, prefetch int) error {
 		if complete || !more || !s.unsubscribe(false) {
 			break
 		}
-		prefetch = min(prefetch+min(3*prefetch, gatherStep), math.MaxUint16)
+		prefetch = min(prefetch+step, math.MaxUint16)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
