@@ -1,10 +1,16 @@
 package exceptions_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/listener"
+	"github.com/nijn/nijn/publisher"
+	"github.com/nijn/nijn/testbus"
 )
 
 type UnknownZip struct{ Zip string }
@@ -13,12 +19,34 @@ func (e *UnknownZip) Error() string { return "unknown zip code " + e.Zip }
 
 var ErrClosed = errors.New("the shop is closed")
 
+type Calculate struct {
+	publisher.DomainCommand[int] `queue:"tax"`
+}
+
+type Taxes struct {
+	_ listener.Command[Calculate]
+
+	fail error
+}
+
+func (t *Taxes) Calculate(Calculate) (int, error) { return 0, t.fail }
+
+// call returns what a caller gets when its command's handler returns fail.
+func call(fail error) error {
+	h, err := hostbuilder.New().WithBus(testbus.New()).WithLogger(slog.New(slog.DiscardHandler)).
+		AddListeners(listener.OfFunc(func() *Taxes { return &Taxes{fail: fail} })).Start()
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	_, err = publisher.Send(context.Background(), h.Publisher(), Calculate{})
+	return err
+}
+
 func ExampleRegister() {
 	exceptions.Register[*UnknownZip]("tax.UnknownZip")
 
-	var codec exceptions.Codec // the host and the publisher do this part
-	err := codec.Decode(codec.Encode(fmt.Errorf("calculate: %w", &UnknownZip{Zip: "0"})))
-
+	err := call(fmt.Errorf("calculate: %w", &UnknownZip{Zip: "0"}))
 	if unknown, ok := errors.AsType[*UnknownZip](err); ok {
 		fmt.Println(unknown.Zip, "|", err)
 	}
@@ -28,24 +56,16 @@ func ExampleRegister() {
 func ExampleRegisterValue() {
 	exceptions.RegisterValue("shop.Closed", ErrClosed)
 
-	var codec exceptions.Codec
-	body := codec.Encode(ErrClosed)
-	fmt.Println(string(body), errors.Is(codec.Decode(body), ErrClosed))
-	// Output: {"type":"shop.Closed","message":"the shop is closed"} true
+	fmt.Println(errors.Is(call(ErrClosed), ErrClosed))
+	// Output: true
 }
 
 func ExampleException() {
-	err := exceptions.Codec{}.Decode([]byte(`{"type":"stock.Empty","message":"none left"}`))
+	err := call(&exceptions.Exception{Type: "stock.Empty", Message: "none left"})
 	if ex, ok := errors.AsType[*exceptions.Exception](err); ok {
 		fmt.Println(ex.Type, "|", ex.Message)
 	}
 	// Output: stock.Empty | none left
-}
-
-func ExampleCodec_exclude() {
-	codec := exceptions.Codec{Exclude: []string{"db."}}
-	fmt.Println(string(codec.Encode(&exceptions.Exception{Type: "db.Deadlock", Message: "try again"})))
-	// Output: {"type":"","message":"try again"}
 }
 
 func ExamplePermanent() {

@@ -14,6 +14,7 @@ import (
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/envelope"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"
@@ -109,8 +110,8 @@ func TestCommandsShareAQueueByName(t *testing.T) {
 			defer cancel()
 			reply, err := e.Bus.Call(ctx, bus.Message{RoutingKey: "echo", Name: name, CorrelationID: name + body, Body: []byte(body)})
 			hosttest.Must(t, err)
-			if reply.Name == exceptions.ReplyName {
-				return "error: " + exceptions.Codec{}.Decode(reply.Body).Error()
+			if reply.Name == envelope.ReplyName {
+				return "error: " + envelope.Codec{}.Decode(reply.Body).Error()
 			}
 			return string(reply.Body)
 		}
@@ -148,7 +149,7 @@ func TestAReplyOverTheLimitBecomesAnError(t *testing.T) {
 		RoutingKey: "echo", CorrelationID: "1", Body: []byte(`{"Text":"` + strings.Repeat("<", 500) + `"}`),
 	})
 	hosttest.Must(t, err)
-	hosttest.Mentions(t, exceptions.Codec{}.Decode(reply.Body), "its reply cannot be sent", "1000")
+	hosttest.Mentions(t, envelope.Codec{}.Decode(reply.Body), "its reply cannot be sent", "1000")
 }
 
 func TestTheDeadlineReachesTheHandler(t *testing.T) {

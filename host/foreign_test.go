@@ -17,9 +17,9 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/rabbitmq"
-	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/rabbittest"
+	"github.com/nijn/nijn/internal/envelope"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )
@@ -200,7 +200,7 @@ func TestOddCommands(t *testing.T) {
 			e.Put(m)
 		}
 		for _, reply := range e.Take("answers", len(bodies)) {
-			hosttest.Equal(t, "reply", []string{reply.Name, reply.CorrelationID}, []string{exceptions.ReplyName, ""})
+			hosttest.Equal(t, "reply", []string{reply.Name, reply.CorrelationID}, []string{envelope.ReplyName, ""})
 		}
 		expectParked(t, e, "echo.error", unanswerable)
 		s.expect("echo:bad", "echo:bad")

@@ -87,3 +87,18 @@ func TestOtherWaysToAQueue(t *testing.T) {
 		hosttest.Mentions(t, viaWork.Publish(t.Context(), chore{}), "no queue takes", `key "chores" on exchange "work"`)
 	})
 }
+
+// Its routing key is then the side queue's name, and matches no topic.
+func TestAnEventThatWasSentToTheQueueIsHandledFromItsFront(t *testing.T) {
+	hosttest.OnEachBus(t, func(t *testing.T, e *hosttest.Env) {
+		s := newSpy(t, nil)
+		h := e.Create(serve[single](s))
+		hosttest.Must(t, h.RegisterListeners(t.Context()))
+		sent := bus.Message{RoutingKey: "single", Name: "Noted", Body: []byte(`{"Text":"a"}`)}
+		moved, err := sent.Forward("single.quarantine", nil)
+		hosttest.Must(t, err)
+		e.Put(moved)
+		hosttest.Must(t, h.StartListening(t.Context()))
+		s.expect("single:a")
+	})
+}

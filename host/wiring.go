@@ -12,13 +12,14 @@ import (
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 
+	"github.com/nijn/nijn/internal/blueprint"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/publisher"
 )
 
-// New checks the listeners and builds them and their dependencies, in an fx
+// New is for package hostbuilder. It checks the listeners and builds them and their dependencies, in an fx
 // app of the host's own. It touches no broker. All mistakes come in one error.
-func New(c Config) (*MicroserviceHost, error) {
+func New(c blueprint.Blueprint) (*MicroserviceHost, error) {
 	h, mistakes := newHost(c)
 	base := fx.Options(
 		fx.NopLogger,
@@ -57,9 +58,9 @@ func New(c Config) (*MicroserviceHost, error) {
 	return nil, err
 }
 
-// Module is the host as a part of the user's own fx app, which then provides
+// Module is for package hostbuilder. It is the host as a part of the user's own fx app, which then provides
 // *MicroserviceHost and *publisher.Publisher.
-func Module(c Config) fx.Option {
+func Module(c blueprint.Blueprint) fx.Option {
 	h, mistakes := newHost(c)
 	if err := mistakes.Err(); err != nil {
 		return fx.Error(err)

@@ -20,9 +20,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/internal/envelope"
 	"github.com/nijn/nijn/internal/model/contract"
 )
 
@@ -31,7 +31,7 @@ type Publisher struct {
 	bus      bus.Bus
 	settings bus.Settings
 	log      *slog.Logger
-	errors   exceptions.Codec
+	errors   envelope.Codec
 	// unheard holds the names of the events that were logged as reaching no queue.
 	unheard   *sync.Map
 	callbacks *callbacks

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/envelope"
 )
 
 // longestWait is within what the broker accepts as an expiration.
@@ -116,7 +116,7 @@ func call[R any](ctx context.Context, p *Publisher, m *bus.Message, deadline tim
 // Result reads a reply as [Send] does. It is for replies that arrive some other way.
 func Result[R any](p *Publisher, reply bus.Message) (R, error) {
 	var result, zero R
-	if reply.Name == exceptions.ReplyName {
+	if reply.Name == envelope.ReplyName {
 		return zero, p.errors.Decode(reply.Body)
 	}
 	if err := codec.Of(p.settings).Unmarshal(reply.Body, &result); err != nil {

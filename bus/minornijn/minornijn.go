@@ -16,7 +16,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/minornijn/internal/dotneterror"
 	"github.com/nijn/nijn/bus/minornijn/internal/dotnetjson"
-	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/envelope"
 )
 
 // Settings returns s as a driver must be opened with it: an exchange that is
@@ -75,8 +75,8 @@ func (p *profile) Call(ctx context.Context, request bus.Message) (bus.Message, e
 	if err != nil {
 		return reply, err
 	}
-	if reply.Name != exceptions.ReplyName && dotneterror.Is(reply.Name) {
-		reply.Name, reply.Body = exceptions.ReplyName, dotneterror.ToEnvelope(reply.Name, reply.Body)
+	if reply.Name != envelope.ReplyName && dotneterror.Is(reply.Name) {
+		reply.Name, reply.Body = envelope.ReplyName, dotneterror.ToEnvelope(reply.Name, reply.Body)
 	}
 	return incoming(reply), nil
 }
@@ -90,7 +90,7 @@ const (
 
 func (p *profile) Reply(ctx context.Context, replyTo string, reply bus.Message) error {
 	switch reply.Name {
-	case exceptions.ReplyName:
+	case envelope.ReplyName:
 		reply.Name, reply.Body = dotneterror.FromEnvelope(reply.Body)
 	case "":
 		reply.Name = "Object" // C# throws on a reply with no type

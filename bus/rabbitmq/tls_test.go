@@ -141,7 +141,7 @@ func echo(t *testing.T, b bus.Bus) func() {
 			select {
 			case d := <-consumer.Deliveries():
 				// An earlier message comes again if a cut took its ack.
-				if string(d.Body) == body {
+				if d.Ack(); string(d.Body) == body {
 					return
 				}
 			case <-ctx.Done():

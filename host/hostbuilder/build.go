@@ -7,7 +7,9 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/host"
+	"github.com/nijn/nijn/internal/blueprint"
 	"github.com/nijn/nijn/internal/config/settings"
+	"github.com/nijn/nijn/internal/intake"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/listener"
 )
@@ -36,9 +38,9 @@ func (b *Builder) Module() fx.Option {
 	return host.Module(b.hostConfig())
 }
 
-func (b *Builder) hostConfig() host.Config { return b.configFrom(b.gather()) }
+func (b *Builder) hostConfig() blueprint.Blueprint { return b.configFrom(b.gather()) }
 
-func (b *Builder) configFrom(g *gathered) host.Config {
+func (b *Builder) configFrom(g *gathered) blueprint.Blueprint {
 	s, mistakes := g.settings, g.mistakes
 	mistakes.Add(checkReplay(b.replay)...)
 	listeners := slices.Clone(b.listeners)
@@ -60,7 +62,7 @@ func (b *Builder) configFrom(g *gathered) host.Config {
 			Fix: "add RegisterDependencies(redisreply.Module()), or unset it",
 		}
 	}
-	return host.Config{
+	return blueprint.Blueprint{
 		Listeners:         listeners,
 		Dependencies:      append(slices.Clone(b.dependencies), fx.Supply(s.RedisURL)),
 		Logger:            b.logger,
@@ -78,7 +80,7 @@ func (b *Builder) configFrom(g *gathered) host.Config {
 		HandlerMiddleware: slices.Clone(b.handlerMiddleware),
 		PublishMiddleware: slices.Clone(b.publishMiddleware),
 		AuditLog:          s.AuditLog(),
-		Replay:            b.replay,
+		Replay:            (*intake.Replay)(b.replay),
 		Mistakes:          mistakes,
 	}
 }

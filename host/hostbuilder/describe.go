@@ -11,9 +11,9 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/minornijn"
-	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/internal/config/settings"
+	"github.com/nijn/nijn/internal/envelope"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/description"
 	"github.com/nijn/nijn/internal/model/routes"
@@ -36,7 +36,7 @@ func (b *Builder) Describe() (*Description, error) {
 	service, _ := routes.Describe(c.Listeners, routes.Options{Exchange: c.Settings.Exchange, QueueKind: c.QueueKind, Declared: c.Declared})
 	o := description.Options{
 		Name: "service", Profile: g.settings.Compat, Settings: c.Settings, AuditLog: c.AuditLog, Replays: c.Replay != nil,
-		Errors: exceptions.Codec{Exclude: c.ExcludeExceptions}.Registered(),
+		Errors: envelope.Codec{Exclude: c.ExcludeExceptions}.Registered(),
 	}
 	o.Settings.Routes = slices.Concat(c.Settings.Routes, c.Routes)
 	if info, ok := debug.ReadBuildInfo(); ok && info.Path != "" {

@@ -47,8 +47,8 @@ func TestConnectDeclaresStreams(t *testing.T) {
 
 func TestReplayReachesTheHost(t *testing.T) {
 	want := &host.Replay{From: time.Unix(1, 0), Topics: []string{"order.#"}}
-	if c := New().Replay(host.Replay{From: want.From, Topics: []string{" order.# "}}).hostConfig(); !reflect.DeepEqual(c.Replay, want) || c.Mistakes != nil {
-		t.Errorf("replay = %+v, %v; want %+v", c.Replay, c.Mistakes.Err(), want)
+	if c := New().Replay(host.Replay{From: want.From, Topics: []string{" order.# "}}).hostConfig(); !reflect.DeepEqual((*host.Replay)(c.Replay), want) || c.Mistakes != nil {
+		t.Errorf("replay = %+v, %v; want %+v", (*host.Replay)(c.Replay), c.Mistakes.Err(), want)
 	}
 	_, err := New().WithBus(memoryBus(t)).Replay(*want).Connect(t.Context())
 	wantText(t, fmt.Sprint(err), "Connect runs no listener")

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/envelope"
 )
 
 // replyName is the name of every reply that is no error.
@@ -49,8 +49,8 @@ func (p *Pipeline) sendReply(j *Job) error {
 		ContentType: codec.ContentType, Transient: true, Body: j.result,
 	}
 	if len(j.failures) > 0 {
-		reply.Name = exceptions.ReplyName
-		reply.Body = exceptions.Codec{Exclude: p.config.ExcludeExceptions}.Encode(j.err())
+		reply.Name = envelope.ReplyName
+		reply.Body = envelope.Codec{Exclude: p.config.ExcludeExceptions}.Encode(j.err())
 	} else if reply.Body == nil {
 		reply.Body = []byte("{}") // the result is struct{}, and the method leaves it out
 	}

@@ -68,8 +68,11 @@ func (p *Pipeline) filter(j *Job) filter {
 	f := filter{key: m.Key(), exchange: m.Origin()}
 	// It may have come by a binding that no marker made.
 	f.anyExchange = !p.exchanges[f.exchange]
-	// One that was sent straight to the queue is meant for it, whatever its key.
-	if f.exchange == "" && m.RoutingKey == p.route.Name {
+	// One that was sent straight to the queue, or has come by way of a side queue, is meant for it, whatever its key.
+	if f.exchange != "" {
+		return f
+	}
+	if _, own := p.route.Topology.Queue(m.RoutingKey); own {
 		f.anyKey = f.key == p.route.Name || !slices.ContainsFunc(j.candidates, f.handler)
 	}
 	return f

@@ -67,7 +67,7 @@ func (q *queue) newArrival(d *bus.Delivery) arrival {
 	switch {
 	case q.route.Partitioned:
 		return arrival{d, line{key: q.pipeline.PartitionKey(&d.Message)}}
-	case q.route.Concurrency > 1:
+	case q.slots > 1:
 		return arrival{d, line{d.ID, maphash.Bytes(seed, d.Body)}}
 	}
 	return arrival{Delivery: d}

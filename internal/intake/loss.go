@@ -48,7 +48,7 @@ func (s *scheduler) sweep() {
 	clear(s.ready)
 	s.ready = s.ready[:0]
 	for e := range s.entries.all {
-		e.inLine = e.inLine || e.lost && s.route.Concurrency > 1 && s.lines[e.line] == nil
+		e.inLine = e.inLine || e.lost && s.slots > 1 && s.lines[e.line] == nil
 		if e.behind = nil; e.inLine && e.state != waiting {
 			s.lines[e.line] = e
 		}

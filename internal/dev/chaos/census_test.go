@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/internal/dev/rabbittest"
+	"github.com/nijn/nijn/internal/sidequeue"
 )
 
 // heapAllowance covers buffers that have grown, and what the runtime keeps of
@@ -48,12 +49,12 @@ func (r *run) checkLeaks(start census) {
 	}
 }
 
-// queued counts the messages in the error queues, and in all the others.
+// queued counts the messages in the error queues, and in all the others but the marks, which keep an entry.
 func (r *run) queued() (parked, waiting int) {
 	for _, row := range r.list("list_queues", "name", "messages") {
 		if n := number(r.t, row[1]); strings.HasSuffix(row[0], ".error") {
 			parked += n
-		} else {
+		} else if !strings.HasSuffix(row[0], sidequeue.Marks("")) {
 			waiting += n
 		}
 	}

@@ -20,14 +20,14 @@ const (
 // Is reports whether a reply of this type is an error, by Minor.Nijn's rule.
 func Is(replyType string) bool { return strings.Contains(replyType, suffix) }
 
-// envelope is the format in docs/errors.md.
-type envelope struct {
+// nijnError is the format in docs/errors.md.
+type nijnError struct {
 	Type    string          `json:"type"`
 	Class   string          `json:"class,omitempty"`
 	Message string          `json:"message"`
 	Data    json.RawMessage `json:"data,omitempty"`
 	Lost    bool            `json:"lost,omitempty"`
-	Causes  []envelope      `json:"causes,omitempty"`
+	Causes  []nijnError     `json:"causes,omitempty"`
 }
 
 // object is a JSON object whose members are not read yet.

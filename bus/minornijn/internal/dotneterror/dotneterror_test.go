@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/envelope"
 )
 
 type late struct {
@@ -31,7 +32,7 @@ func init() {
 const lateBody = `{"ClassName":"Library.LateException","Message":"overdue","Days":3.0,"Wait":"00:01:00"}`
 
 func decode(replyType, body string, exclude ...string) error {
-	return exceptions.Codec{Exclude: exclude}.Decode(ToEnvelope(replyType, []byte(body)))
+	return envelope.Codec{Exclude: exclude}.Decode(ToEnvelope(replyType, []byte(body)))
 }
 
 func TestRegisteredClassInEachForm(t *testing.T) {
@@ -77,7 +78,7 @@ func TestUnknownClassPassesThroughWithoutItsStack(t *testing.T) {
 	if ex, ok := errors.AsType[*exceptions.Exception](err); !ok || ex.Type != "Library.FineException" || ex.Message != "pay" {
 		t.Fatalf("got %#v, want the base exception with the class and the message", err)
 	}
-	replyType, body := FromEnvelope(exceptions.Codec{}.Encode(err))
+	replyType, body := FromEnvelope(envelope.Codec{}.Encode(err))
 	if replyType != "FineException" || !strings.Contains(string(body), `"Euros":2.50`) || strings.Contains(string(body), "Secret") {
 		t.Errorf("passed on as %s %s; want its class and field, and no stack", replyType, body)
 	}
@@ -103,7 +104,7 @@ func TestFromEnvelope(t *testing.T) {
 		{&exceptions.Exception{Type: "System.ArgumentException"}, "none", "ArgumentException", `"ParamName":null`},
 		{&exceptions.Exception{Type: strings.Repeat("n", 255)}, "none", "Exception", `"ClassName":"System.Exception"`},
 	} {
-		replyType, body := FromEnvelope(exceptions.Codec{Exclude: []string{tc.exclude}}.Encode(tc.err))
+		replyType, body := FromEnvelope(envelope.Codec{Exclude: []string{tc.exclude}}.Encode(tc.err))
 		if replyType != tc.replyType || !strings.Contains(string(body), tc.part) {
 			t.Errorf("%#v is sent as %s %s; want %s with %s", tc.err, replyType, body, tc.replyType, tc.part)
 		}
@@ -116,7 +117,7 @@ func FuzzPassOn(f *testing.F) {
 	f.Add("AggregateException", `{"InnerExceptions":[null,{"InnerException":{"Message":1}}],"HResult":0,"Data":4}`)
 	f.Add("Exception", strings.Repeat(`{"InnerException":`, 100)+"null"+strings.Repeat("}", 100))
 	f.Fuzz(func(t *testing.T, replyType, body string) {
-		replyType, reply := FromEnvelope(exceptions.Codec{}.Encode(decode(replyType, body)))
+		replyType, reply := FromEnvelope(envelope.Codec{}.Encode(decode(replyType, body)))
 		var o object
 		if err := json.Unmarshal(reply, &o); err != nil || !Is(replyType) || len(replyType) > 255 || string(o["HResult"]) != "-2146233088" {
 			t.Errorf("passed on as %q %s (%v)", replyType, reply, err)

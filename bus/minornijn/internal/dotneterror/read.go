@@ -9,6 +9,7 @@ import (
 	"github.com/nijn/nijn/bus/minornijn/internal/dotnetjson"
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/envelope"
 )
 
 // Package exceptions keeps no more than these, so reading further is wasted.
@@ -21,9 +22,9 @@ const (
 func ToEnvelope(replyType string, body []byte) []byte {
 	var o object
 	if json.Unmarshal(body, &o) != nil || o == nil {
-		return marshal(envelope{Type: replyType, Lost: true,
+		return marshal(nijnError{Type: replyType, Lost: true,
 			Message: fmt.Sprintf("the reply of type %q holds no exception: %.200q", replyType, body),
-			Causes:  []envelope{{Type: "nijn.ErrDecode", Message: exceptions.ErrDecode.Error()}}})
+			Causes:  []nijnError{{Type: "nijn.ErrDecode", Message: exceptions.ErrDecode.Error()}}})
 	}
 	if own := o.text(envelopeKey); own != "" {
 		return []byte(own)
@@ -36,9 +37,9 @@ type reader struct{ left int }
 
 // read converts one exception. A class that is not [Serializable] does not
 // name itself: only the outermost then has a name, the reply's type.
-func (r *reader) read(o object, fallback string, depth int) envelope {
+func (r *reader) read(o object, fallback string, depth int) nijnError {
 	class := cmp.Or(o.text("ClassName"), fallback)
-	e := envelope{Type: class, Message: cmp.Or(o.text("Message"), class, "an exception with no message")}
+	e := nijnError{Type: class, Message: cmp.Or(o.text("Message"), class, "an exception with no message")}
 	for _, raw := range inner(o) {
 		var cause object
 		if r.left > 0 && depth < maxDepth && json.Unmarshal(raw, &cause) == nil && cause != nil {
@@ -52,7 +53,7 @@ func (r *reader) read(o object, fallback string, depth int) envelope {
 	delete(o, "InnerException")
 	delete(o, "InnerExceptions")
 
-	name, t := exceptions.ForClass(class)
+	name, t := envelope.ForClass(class)
 	if name == "" {
 		e.Data = ownFields(o)
 		return e

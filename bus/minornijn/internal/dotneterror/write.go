@@ -11,6 +11,7 @@ import (
 	"github.com/nijn/nijn/bus/minornijn/internal/dotnetjson"
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/envelope"
 )
 
 const baseClass = "System.Exception"
@@ -31,9 +32,9 @@ var coreFields = map[string]object{
 // A C# caller catches one class, so that is the outermost error whose name is
 // an exception's, else the outermost with any name. The message is the whole text.
 func FromEnvelope(body []byte) (replyType string, reply []byte) {
-	var root envelope
+	var root nijnError
 	if json.Unmarshal(body, &root) != nil {
-		root = envelope{Message: exceptions.ErrDecode.Error()}
+		root = nijnError{Message: exceptions.ErrDecode.Error()}
 	}
 	thrown := root.find(Is)
 	if thrown == nil {
@@ -76,7 +77,7 @@ func required(class, message string) object {
 	}
 }
 
-func (e *envelope) find(match func(name string) bool) *envelope {
+func (e *nijnError) find(match func(name string) bool) *nijnError {
 	if match(e.Type) {
 		return e
 	}
@@ -89,9 +90,9 @@ func (e *envelope) find(match func(name string) bool) *envelope {
 }
 
 // fields returns the error's data in .NET's forms, if it is an object.
-func (e *envelope) fields() object {
+func (e *nijnError) fields() object {
 	data := e.Data
-	if name, t := exceptions.ForClass(e.Type); name == e.Type && t != nil {
+	if name, t := envelope.ForClass(e.Type); name == e.Type && t != nil {
 		if recoded, ok := recode(data, t, codec.Of(bus.Settings{}), dotnetjson.Codec{}); ok {
 			data = recoded
 		}
@@ -104,7 +105,7 @@ func (e *envelope) fields() object {
 	return o
 }
 
-func (e *envelope) firstCause() json.RawMessage {
+func (e *nijnError) firstCause() json.RawMessage {
 	if len(e.Causes) == 0 {
 		return null
 	}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/envelope"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/description"
 )
@@ -101,7 +101,7 @@ func (d apiDocument) errorReply() object {
 	for _, e := range d.service.Errors {
 		names = append(names, e.Name)
 	}
-	return object{"name": exceptions.ReplyName, "payload": object{"type": "object", "properties": object{
+	return object{"name": envelope.ReplyName, "payload": object{"type": "object", "properties": object{
 		"type": object{"type": "string", "examples": names}, "message": object{"type": "string"},
 		"data": object{}, "causes": object{"type": "array"},
 	}}}

@@ -33,7 +33,7 @@ func consume(t *testing.T, url, queue string) (bus.Consumer, error) {
 	t.Cleanup(func() { _ = b.Close() })
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	t.Cleanup(cancel)
-	return b.Consume(ctx, bus.Subscription{Queue: queue, Topology: bus.Topology{Queues: []bus.Queue{{Name: queue, Existing: true}}}})
+	return b.Consume(ctx, bus.Subscription{Queue: queue, Workers: 2, Topology: bus.Topology{Queues: []bus.Queue{{Name: queue, Existing: true}}}})
 }
 
 func TestServicesRunUnderTheirPermissions(t *testing.T) {
@@ -92,7 +92,7 @@ func TestPermissionsAreNarrow(t *testing.T) {
 		b    *hostbuilder.Builder
 		want granted
 	}{
-		{"no acks", builder(nil, listener.Of[Report]()), granted{`^(nijn|report)$`, `^(report)$`, `^(nijn|report)$`}},
+		{"no acks", builder(nil, listener.Of[Report]()), granted{`^(nijn|report|report\.quarantine)$`, `^(amq\.default|report)$`, `^(nijn|report|report\.quarantine)$`}},
 		{"sender", builder(nil, listener.Of[Shop]()), granted{`^(nijn)$`, `^(amq\.default|cache|nijn)$`, `^$`}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

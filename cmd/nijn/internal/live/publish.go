@@ -17,8 +17,8 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
-	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/envelope"
 	"github.com/nijn/nijn/internal/topic"
 )
 
@@ -129,7 +129,7 @@ func sendCommand(env *cli.Env) *cobra.Command {
 }
 
 func printReply(env *cli.Env, reply *bus.Message) error {
-	v, failed := viewOf(reply), reply.Name == exceptions.ReplyName
+	v, failed := viewOf(reply), reply.Name == envelope.ReplyName
 	text := v.bodyText()
 	var e struct {
 		Type, Message string

@@ -133,7 +133,7 @@ func (r *retrier) locate(ctx context.Context, failed string) (target, error) {
 	_, _, err := r.lot.broker.Admin.Count(ctx, sidequeue.Position(failed))
 	if err == nil {
 		to = target{sidequeue.Retry(failed), fmt.Sprintf("stream %q has no retry queue, and in the stream each replay would meet the message twice; "+
-			"give its listener a retry tag and no ordered or partition tag", failed)}
+			"start its service, which declares one, with this version of nijn", failed)}
 	} else if !errors.Is(err, bus.ErrNoRoute) {
 		return to, err
 	}

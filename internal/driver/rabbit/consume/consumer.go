@@ -138,10 +138,17 @@ func (c *consumer) reattach(cause error, planned bool, retries *transport.Backof
 			}
 			return s
 		}
-		c.releaseLock() // a standby may fare better
+		c.letOthersTry()
 		cause = err
 	}
 	return nil
+}
+
+// letOthersTry gives up the lock after a failure to begin, unless no standby could do better.
+func (c *consumer) letOthersTry() {
+	if !c.client.Blocked() {
+		c.releaseLock()
+	}
 }
 
 func (c *consumer) releaseLock() {

@@ -132,7 +132,7 @@ func (s *session) run() error {
 		}
 		if err := s.prepare(context.Background(), s.beginReading); err != nil {
 			s.fail(err)
-			s.releaseLock()
+			s.letOthersTry()
 			return err
 		}
 		s.log.Info("took over as the queue's one reader")

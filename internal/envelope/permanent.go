@@ -1,8 +1,6 @@
-package exceptions
+package envelope
 
-// Permanent marks err as a failure that a retry cannot mend, so the event or
-// task is parked at once. The mark changes neither the text nor what errors.Is
-// and errors.As find, and it does not cross to a caller. Permanent(nil) is nil.
+// Permanent is exceptions.Permanent.
 func Permanent(err error) error {
 	if err == nil {
 		return nil
@@ -15,9 +13,7 @@ type permanent struct{ err error }
 func (p *permanent) Error() string { return p.err.Error() }
 func (p *permanent) Unwrap() error { return p.err }
 
-// IsPermanent reports whether err is, or wraps, an error from [Permanent]. An
-// error with several causes is permanent only if each is, since a retry may
-// still mend the others.
+// IsPermanent is exceptions.IsPermanent.
 func IsPermanent(err error) bool {
 	steps := maxSteps
 	return isPermanent(err, &steps)

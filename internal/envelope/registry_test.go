@@ -1,4 +1,4 @@
-package exceptions
+package envelope
 
 import (
 	"errors"
@@ -36,7 +36,7 @@ func TestBadRegistrations(t *testing.T) {
 		{"shorten it to 255", func() { Register[*zipError](strings.Repeat("n", 256)) }},
 		{"not UTF-8", func() { Register[*zipError]("\xff") }},
 		{"standard library", func() { Register[*zipError]("io.EOF") }},
-		{`"a" is taken by *exceptions.zipError`, func() { Register[*zipError]("a"); RegisterValue("a", errSoldOut) }},
+		{`"a" is taken by *envelope.zipError`, func() { Register[*zipError]("a"); RegisterValue("a", errSoldOut) }},
 		{`both "a" and "b"`, func() { Register[*zipError]("a"); Register[*zipError]("b") }},
 		{`both "c" and "d"`, func() { RegisterValue("c", errSoldOut); RegisterValue("d", errSoldOut) }},
 		{"sentinel is nil", func() { RegisterValue("a", nil) }},
@@ -44,7 +44,7 @@ func TestBadRegistrations(t *testing.T) {
 		{"cannot be compared", func() { RegisterValue("a", holder[any]{[]int{}}) }},
 		{"an interface cannot", func() { Register[error]("a") }},
 		{"base exception", func() { Register[*Exception]("a") }},
-		{"*exceptions.opaque, field cause: an unexported field", func() { Register[*opaque]("a") }},
+		{"*envelope.opaque, field cause: an unexported field", func() { Register[*opaque]("a") }},
 		{"field V: the interface error", func() { Register[holder[[]error]]("a") }},
 		{"field V.V: JSON cannot hold a chan", func() { Register[holder[map[int]*holder[chan int]]]("a") }},
 		{"map key of type bool", func() { Register[holder[map[bool]int]]("a") }},

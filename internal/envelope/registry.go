@@ -1,4 +1,4 @@
-package exceptions
+package envelope
 
 import (
 	"fmt"
@@ -10,24 +10,17 @@ import (
 	"github.com/nijn/nijn/internal/mistake"
 )
 
-// Register lets errors of type T cross under name, with their exported fields.
-// T is the type that handlers return, usually a pointer. Both sides register
-// it, best in an init function beside the type.
-//
-// Register is safe for concurrent use and never panics. A bad registration has
-// no effect, and the host reports it at start; see [Check].
+// Register is exceptions.Register.
 func Register[T error](name string) {
 	registered.addType(name, reflect.TypeFor[T]())
 }
 
-// RegisterValue lets the sentinel err cross under name, so that errors.Is finds
-// it at the caller. Bad registrations are treated as by [Register].
+// RegisterValue is exceptions.RegisterValue.
 func RegisterValue(name string, err error) {
 	registered.addValue(name, err)
 }
 
-// Check returns an error that lists every bad registration so far, or nil.
-// The host calls it at start.
+// Check is exceptions.Check.
 func Check() error {
 	registered.mu.RLock()
 	defer registered.mu.RUnlock()

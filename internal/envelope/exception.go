@@ -1,13 +1,8 @@
-// Package exceptions carries the error of a command handler to its caller, so
-// that errors.Is, errors.As and the text give both the same answers.
+// Package envelope turns errors into reply bodies and back, and keeps the
+// registry of their names. Package exceptions is the part of it that users see.
 //
-// Start with [Register] for an error type and [RegisterValue] for a sentinel,
-// in a package that both sides import. Any other error crosses as its text.
-// [Permanent] marks a failure that is not worth a retry.
-//
-// The package knows no bus. The host and the publisher use [Codec] to turn
-// errors into reply bodies and back.
-package exceptions
+// Start with [Codec]. It knows no bus.
+package envelope
 
 import (
 	"encoding/json"
@@ -17,12 +12,10 @@ import (
 // ReplyName is the message name of a reply whose body is an error envelope.
 const ReplyName = "nijn.Exception"
 
-// ErrDecode is matched by a received error whose data does not fit its type,
-// or whose body is no envelope.
+// ErrDecode is exceptions.ErrDecode.
 var ErrDecode = errors.New("nijn: cannot decode the remote error")
 
-// Exception is a remote error that has no Go type in this process. A handler
-// may return one to answer with a name that it has not registered.
+// Exception is exceptions.Exception.
 type Exception struct {
 	Type    string // the sender's name for the error, or empty
 	Message string

@@ -1,4 +1,4 @@
-package exceptions
+package envelope
 
 import (
 	"bytes"
