@@ -2,12 +2,8 @@ package intake
 
 import (
 	"errors"
-	"maps"
-	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/dispatch"
-	"github.com/nijn/nijn/internal/intake/marks"
 )
 
 // When the broker takes deliveries back, those that wait are dropped, and those
@@ -73,61 +69,4 @@ func (s *scheduler) giveBack(from *source, purpose bus.Purpose) bool {
 	}
 	s.sweep()
 	return true
-}
-
-// keepResults is how long a message may take to come back. It may also never, if another instance gets it.
-const keepResults = time.Hour
-
-// results are the verdicts on lost deliveries, which wait for their messages to come back.
-type results struct {
-	byKey   map[marks.Key]result
-	pruneAt int
-}
-
-type result struct {
-	verdict   dispatch.Verdict
-	due, kept time.Time
-}
-
-// keep notes how far a lost entry has got.
-func (r *results) keep(e *entry, cause error) {
-	got := result{e.verdict, e.due, time.Now()}
-	switch {
-	case got.verdict.Outcome == "":
-		return
-	case got.verdict.Settles() && !got.verdict.Moves() && e.ID == "":
-		return // a later message that looks the same would be acknowledged unhandled
-	case !got.verdict.Settles() && !errors.Is(cause, bus.ErrGivenBack) && !errors.As(cause, new(*bus.AckTimeoutError)):
-		// The outage may be why it failed, so it starts its attempts afresh, at once.
-		got.verdict.Past.Failed, got.due = 0, time.Time{}
-	}
-	if r.byKey == nil {
-		r.byKey = map[marks.Key]result{}
-	}
-	if len(r.byKey) > r.pruneAt {
-		maps.DeleteFunc(r.byKey, func(_ marks.Key, old result) bool { return time.Since(old.kept) > keepResults })
-		r.pruneAt = 2 * len(r.byKey)
-	}
-	r.byKey[marks.KeyOf(&e.Message)] = got
-}
-
-// resume locks the mutex, and gives a returned message the verdict that waits for it.
-// It reports whether the message still has to run now.
-func (s *scheduler) resume(e *entry) (run bool) {
-	var got result
-	found := false
-	if s.locked(func() { found = len(s.results.byKey) > 0 }); !found {
-		return true
-	}
-	key := marks.KeyOf(&e.Message)
-	s.locked(func() {
-		got, found = s.results.byKey[key]
-		delete(s.results.byKey, key)
-	})
-	if !found || time.Since(got.kept) > keepResults {
-		return true
-	}
-	got.verdict.Unknown = false // it has had its turn at another instance
-	e.verdict, e.past, e.due = got.verdict, got.verdict.Past, got.due
-	return !got.verdict.Settles() && !time.Now().Before(got.due)
 }

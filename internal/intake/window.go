@@ -17,10 +17,6 @@ const (
 	quickest = 1024
 	// maxSample is the most messages over which the rate of work is measured.
 	maxSample = 256
-
-	reviewEvery = 250 * time.Millisecond
-	// defaultAckTimeout is RabbitMQ's. A broker names its own only once that has passed.
-	defaultAckTimeout = 30 * time.Minute
 )
 
 // window is how many deliveries a source asks for.
@@ -67,71 +63,4 @@ func (s *scheduler) lookPastBusyKeys() {
 			from.Want(from.want)
 		}
 	}
-}
-
-// reviewing is what the scheduler needs to see to it that no delivery waits too long.
-type reviewing struct {
-	reviewTimer *time.Timer
-	reviewDue   bool
-	// patience is how long a delivery may wait, so that its run still ends within the ack timeout.
-	patience            time.Duration
-	startedSinceRefresh bool
-}
-
-func (s *scheduler) scheduleReview() {
-	switch {
-	case s.reviewDue || s.closed:
-		return
-	case s.reviewTimer == nil:
-		s.reviewTimer = time.AfterFunc(reviewEvery, func() { s.changing(s.review) })
-	default:
-		s.reviewTimer.Reset(reviewEvery)
-	}
-	s.reviewDue = true
-}
-
-func (s *scheduler) review() {
-	if s.reviewDue = false; s.inHand == 0 || s.untilQuit.Err() != nil {
-		return
-	}
-	s.scheduleReview()
-	for _, from := range s.sources {
-		oldest := s.entries.find(func(e *entry) bool { return e.source == from && e.state != running })
-		if oldest == nil || s.isMarking {
-			continue
-		}
-		switch waited := time.Since(oldest.Arrived) - s.route.Wait; {
-		case waited > s.patience && !s.isHeldUpByLongJob():
-			s.giveBack(from, bus.Refresh)
-		case waited > spell && s.hasSurplus(from):
-			from.want, from.done, from.since = s.slots, 0, time.Now()
-			from.Want(from.want)
-			s.giveBack(from, bus.Share)
-		}
-	}
-}
-
-// hasSurplus reports whether a source has fetched more than it would at the least.
-func (s *scheduler) hasSurplus(from *source) bool {
-	least := s.slots
-	if s.route.NoAck {
-		least *= 2 // what is running has been acknowledged, and another has taken its place
-	}
-	return from.inHand > least && s.route.Prefetch == 0 && !s.route.Partitioned
-}
-
-// isHeldUpByLongJob reports whether giving back in order would stop the queue until a long job ends.
-func (s *scheduler) isHeldUpByLongJob() bool {
-	return s.route.InOrder() && s.entries.find(func(e *entry) bool {
-		return e.state == running && time.Since(e.worker.started) > s.patience/4
-	}) != nil
-}
-
-// refreshBeforeStart gives back what has waited so long that the ack timeout might cut its run short.
-func (s *scheduler) refreshBeforeStart(e *entry, now time.Time) bool {
-	if now.Sub(e.Arrived)-s.route.Wait <= s.patience || !s.startedSinceRefresh || s.untilStop.Err() != nil {
-		return false
-	}
-	s.startedSinceRefresh = false
-	return s.giveBack(e.source, bus.Refresh)
 }

@@ -129,8 +129,8 @@ func (b *Client) Close() error {
 	return nil
 }
 
-// Spawn runs f on a goroutine that Close waits for, unless the bus is closed.
-// f must end once the bus's life or its connections do.
+// Spawn runs f on a goroutine that Close waits for, unless the client is closed.
+// f must end once the client's Life or its connections do.
 func (b *Client) Spawn(f func()) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
