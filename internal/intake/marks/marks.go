@@ -79,7 +79,7 @@ func Open(ctx context.Context, b bus.Bus, queue string, log *slog.Logger) (*Book
 
 // Mark stores that these messages are in hand, and returns what is known
 // against them. Where that makes one a suspect, it first waits out the grace.
-// Each key is marked until it is given to Unmark.
+// Each other key is marked until it is given to Unmark.
 func (k *Book) Mark(ctx context.Context, keys []Key) map[Key]Finding {
 	k.change(func() {
 		for _, key := range keys {
@@ -90,11 +90,29 @@ func (k *Book) Mark(ctx context.Context, keys []Key) map[Key]Finding {
 	for k.writeBriefly(ctx) == nil {
 		findings, certain := k.weigh(keys, first)
 		if certain {
+			k.unmarkSuspects(ctx, findings)
 			return findings
 		}
 		wait.For(ctx, lookEvery)
 	}
 	return nil
+}
+
+// unmarkSuspects keeps another message's killing from being put down to a
+// suspect, which runs alone or not at all.
+func (k *Book) unmarkSuspects(ctx context.Context, findings map[Key]Finding) {
+	found := false
+	k.change(func() {
+		for key, f := range findings {
+			if f.Suspect() {
+				found = true
+				delete(k.inHand, key)
+			}
+		}
+	})
+	if found {
+		_ = k.writeBriefly(ctx) // the background writer tries again
+	}
 }
 
 // weigh leaves out the processes that have written since first, in which it notes their sequences. Those are alive.
@@ -130,7 +148,7 @@ func (k *Book) Unmark(key Key, settled bool) {
 	}
 }
 
-// SetAlone stores that a marked message is running with no other beside it, or with "", that none is.
+// SetAlone stores that a suspect is running with no other beside it, or with "", that none is.
 func (k *Book) SetAlone(ctx context.Context, key Key) {
 	k.change(func() { k.mine.Alone = key })
 	_ = k.writeBriefly(ctx) // the background writer tries again

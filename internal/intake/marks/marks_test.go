@@ -3,6 +3,7 @@ package marks
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -52,7 +53,7 @@ func TestWhatCountsAsADeath(t *testing.T) {
 		end  func(book *Book, cut *atomic.Bool)
 		want Finding
 	}{
-		{"silence", func(_ *Book, cut *atomic.Bool) { cut.Store(true) }, Finding{Deaths: 3}},
+		{"silence", func(_ *Book, cut *atomic.Bool) { cut.Store(true) }, Finding{Deaths: 2}},
 		{"a clean stop", func(book *Book, _ *atomic.Bool) { book.Close(context.Background(), nil) }, Finding{}},
 		{"a copy that is still running", func(*Book, *atomic.Bool) {}, Finding{}},
 		{"a lost connection", func(book *Book, cut *atomic.Bool) {
@@ -77,6 +78,28 @@ func TestWhatCountsAsADeath(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The first is never parked in time, so it is in hand at each of the second's deaths too.
+func TestEachOfTwoKillersIsFound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, killers, deaths := newBus(t), []Key{"first", "second"}, 0
+		for ; deaths <= 10; deaths++ {
+			book, cut := start(t, b)
+			findings := book.Mark(t.Context(), killers)
+			next := slices.IndexFunc(killers, func(key Key) bool { return !findings[key].Lethal() })
+			if next < 0 {
+				break
+			}
+			if findings[killers[next]].Suspect() {
+				book.SetAlone(t.Context(), killers[next])
+			}
+			cut.Store(true)
+		}
+		if deaths != 7 {
+			t.Errorf("it took %d deaths with marks, want 4 for the first and 3 for the second", deaths)
+		}
+	})
 }
 
 func TestWeighing(t *testing.T) {

@@ -37,7 +37,7 @@ func (k *Book) keepWriting(life context.Context) {
 		case <-k.stale:
 		case <-time.After(heartbeat):
 			var marked bool
-			if k.change(func() { marked = len(k.inHand) > 0 }); !marked {
+			if k.change(func() { marked = len(k.inHand) > 0 || k.mine.Alone != "" }); !marked {
 				continue
 			}
 		case <-life.Done():
@@ -108,6 +108,9 @@ func (k *Book) nextEntry() (entry ledger, withdrawn bool) {
 		}
 	}
 	k.cited, k.mine.InHand = nil, slices.Sorted(maps.Keys(k.inHand))
+	if k.mine.Alone != "" && k.inHand[k.mine.Alone] == 0 {
+		k.mine.InHand = append(k.mine.InHand, k.mine.Alone)
+	}
 	if withdrawn = k.mine.isWithdrawn(); k.stored || !withdrawn {
 		k.mine.Sequence++
 		k.mine.Time, k.mine.Program, k.stored = time.Now(), program(), true
