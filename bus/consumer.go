@@ -76,12 +76,14 @@ type Consumer interface {
 	Changed() <-chan struct{}
 
 	// Want asks for up to n unsettled deliveries, between Workers and
-	// [MaxWant]. It takes none back, and a Prefetch that is set wins.
+	// [MaxWant]. It takes none back, and those in hand may come on top until they
+	// are settled. A Prefetch that is set wins.
 	Want(n int)
 
 	// GiveBack returns every unsettled delivery but those in keep, read or not,
 	// to the queue. They are lost from then on. If that would not serve the
-	// purpose, it does nothing and reports false.
+	// purpose, it does nothing and reports false. Those in keep may have to be
+	// settled before more arrive, and a Hold then gives them back too.
 	GiveBack(purpose Purpose, keep []*Delivery) bool
 
 	// Stalled says that the reader has n unsettled deliveries, and can go on with
@@ -118,7 +120,7 @@ const (
 	Share Purpose = iota
 	// Refresh gets them delivered anew, before the broker's ack timeout ends.
 	Refresh
-	// HandOver lets a standby become the reader, once those in keep are settled.
+	// HandOver lets a standby, if there is one, become the reader once those in keep are settled.
 	HandOver
 )
 

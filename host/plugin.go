@@ -68,7 +68,7 @@ const (
 	Retried  = dispatch.Retried
 	Parked   = dispatch.Parked
 	Skipped  = dispatch.Skipped  // as too old, expired or not asked for
-	Returned = dispatch.Returned // to its queue, by a shutdown
+	Returned = dispatch.Returned // to its queue, by a shutdown or with a batch that took too long
 )
 
 // plugIn sets the host's bus, middleware and observers, and returns the publisher's middleware.

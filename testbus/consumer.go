@@ -120,8 +120,8 @@ func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) (done boo
 		case bus.Refresh:
 			done = true
 		case bus.HandOver:
-			done = c.lock != nil
-			c.leaving = done
+			done = c.lock != nil && len(c.lock.line) > 1
+			c.leaving = c.leaving || done
 		}
 		if done {
 			c.giveBack(bus.ErrGivenBack, keep)

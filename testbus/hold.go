@@ -3,6 +3,8 @@ package testbus
 import (
 	"context"
 	"time"
+
+	"github.com/nijn/nijn/bus"
 )
 
 func (l *loan) Hold(ctx context.Context, d time.Duration) bool {
@@ -11,6 +13,17 @@ func (l *loan) Hold(ctx context.Context, d time.Duration) bool {
 	br.mu.Lock()
 	defer br.mu.Unlock()
 	if _, ok := q.unsettled[l]; !ok || ctx.Err() != nil {
+		return false
+	}
+	if c := l.consumer; c.leaving {
+		var keep []*bus.Delivery
+		for other := range q.unsettled {
+			if other != l {
+				keep = append(keep, &other.delivery)
+			}
+		}
+		c.giveBack(bus.ErrGivenBack, keep)
+		q.feed()
 		return false
 	}
 	ended := make(chan struct{})

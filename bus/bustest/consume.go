@@ -51,11 +51,13 @@ var consumePromises = []promise{
 			r.idle(first, c)
 			c.Want(20)
 			r.hold(c, ids[1:20]...)
-			r.idle(first, c)
 			fixed := r.subscribe(1, 2, q)
 			fixed.Want(20)
-			r.hold(fixed, ids[20:22]...)
-			r.idle(first, fixed)
+			r.next(fixed)
+			r.idle(r.next(fixed), fixed)
+			if more := len(c.Deliveries()); more > 1 {
+				r.fail("got %d more than the 20 that were wanted", more)
+			}
 		}
 	}},
 	{"Confirm", "Confirm waits until the broker has the Ack or Move", func(r *rig) {

@@ -2,6 +2,7 @@ package bustest
 
 import (
 	"slices"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -25,15 +26,25 @@ var lockPromises = []promise{
 	{"HandOver", "a reader that hands over does so once what it keeps is settled, and stands by", func(r *rig) {
 		q := quorum("q")
 		active, standby := r.open(locked(q)), r.open(locked(q))
-		r.publish(to(q, "1", "2")...)
-		held := r.hold(active, "1", "2")
-		equal(r, "GiveBack", active.GiveBack(bus.HandOver, held[:1]), true)
-		r.idle(held[0], standby)
+		r.publish(to(q, "1", "2", "3")...)
+		held := r.hold(active, "1", "2", "3")
+		equal(r, "GiveBack", active.GiveBack(bus.HandOver, held[:2]), true)
+		equal(r, "Hold of one that was kept", held[1].Hold(r.ctx, time.Hour), false)
+		receive(r, "a moment", time.After(moment))
+		equal(r, "the standby's deliveries", len(standby.Deliveries()), 0)
 		held[0].Ack()
 		r.hold(standby, "2")
 		r.eventually("the first to stand by", func() bool { return active.State().Standby })
 		r.close(standby)
 		r.hold(active, "2")
+	}},
+	{"NoHandOver", "with no standby, a reader keeps what it has", func(r *rig) {
+		q := quorum("q")
+		only := r.open(locked(q))
+		r.publish(to(q, "1")...)
+		d := r.next(only)
+		equal(r, "GiveBack", only.GiveBack(bus.HandOver, nil), false)
+		r.ok("Lost", d.Lost())
 	}},
 	{"Compact", "callers of Compact have the queue to themselves, and each sees what the last has left", func(r *rig) {
 		q := ordered(quorum("marks"))

@@ -77,7 +77,9 @@ func (a *Attempt) goOn() {
 			a.nextHandler()
 		}
 	}
+	late := len(a.jobs) > 1 && a.ackTimeout() != nil
 	for _, j := range a.jobs {
+		j.inLateBatch = late
 		a.pipeline.conclude(j)
 	}
 	clear(a.due)
@@ -117,12 +119,20 @@ func (a *Attempt) callGroup() {
 	a.record(stopped, err)
 }
 
+// ackTimeout is nil unless that has ended the attempt.
+func (a *Attempt) ackTimeout() error {
+	if a.ctx.Err() != nil && errors.As(context.Cause(a.ctx), new(*bus.AckTimeoutError)) {
+		return context.Cause(a.ctx)
+	}
+	return nil
+}
+
 // record notes how a call went. If one for several jobs has failed, each half
 // is tried, so that in the end only those that fail on their own count as failed.
 func (a *Attempt) record(stopped bool, err error) {
 	cut := a.ctx.Err() != nil
-	if cut && errors.As(context.Cause(a.ctx), new(*bus.AckTimeoutError)) {
-		err = context.Cause(a.ctx)
+	if late := a.ackTimeout(); late != nil {
+		err = late
 	}
 	if half := len(a.group) / 2; err != nil && half > 0 && !cut {
 		a.groups = append(a.groups, a.group[half:], a.group[:half])

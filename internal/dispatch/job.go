@@ -33,16 +33,17 @@ type Job struct {
 	Verdict Verdict
 
 	*scope
-	release    context.CancelFunc // set if ctx has a deadline
-	candidates []*handler
-	takes      filter
-	isCommand  bool
-	revived    bool // an operator has sent it back from the error queue
-	open       bool // handlers may run
-	skipped    bool
-	chain      chainState
-	handled    []*handler
-	failures   []failure
+	release     context.CancelFunc // set if ctx has a deadline
+	candidates  []*handler
+	takes       filter
+	isCommand   bool
+	revived     bool // an operator has sent it back from the error queue
+	open        bool // handlers may run
+	skipped     bool
+	inLateBatch bool // the ack timeout has ended its attempt, which it shared with others
+	chain       chainState
+	handled     []*handler
+	failures    []failure
 }
 
 // scope is the part of a job that the user's code can reach, and so may keep. The rest is used again.

@@ -73,5 +73,10 @@ func (q *queue) newArrival(d *bus.Delivery) arrival {
 	return arrival{Delivery: d}
 }
 
-// runsAlone reports whether a death has to be laid at this entry's door, and at no other.
+// passesOnPast reports whether the next instance may leave out the handlers that have succeeded here.
+func (e *entry) passesOnPast() bool {
+	return len(e.past.Handled) > 0 && e.ID != "" && !e.source.repeats
+}
+
+// runsAlone reports whether it has to run with no other beside it, to show whether it is what kills the process.
 func (e *entry) runsAlone() bool { return e.finding.Suspect() && !e.finding.Lethal() }

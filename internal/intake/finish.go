@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/nijn/nijn/bus"
 )
 
 // finish locks the mutex, and takes back a batch whose verdicts have been carried
@@ -15,9 +13,14 @@ func (s *scheduler) finish(w *worker, losses []error) {
 	defer s.mu.Unlock()
 	s.running--
 	s.alone = false
+	w.endTimeout()
+	s.fitBatches(w)
 	for i, e := range w.batch {
 		from, verdict := e.source, e.verdict
 		e.worker, e.finding.Deaths, e.finding.Strikes = nil, 0, 0 // the process has survived it
+		if e.lost && losses[i] == nil && !verdict.Settles() {
+			losses[i] = e.Lost() // since its worker looked
+		}
 		switch {
 		case losses[i] != nil:
 			s.results.keep(e, losses[i])
@@ -27,9 +30,7 @@ func (s *scheduler) finish(w *worker, losses []error) {
 			s.countDone(from)
 		default:
 			s.hold(e)
-			if verdict.Unknown {
-				s.giveBack(from, bus.HandOver)
-			}
+			s.handOver(e)
 		}
 	}
 	if s.callers > 0 || len(s.ready) > 1 && s.route.Concurrency > 1 {

@@ -39,7 +39,7 @@ func (b selfAware) Call(ctx context.Context, request bus.Message) (bus.Message, 
 	q := queues[i]
 	nested, free := caller.Queue == q.route.Name, true
 	if nested {
-		q.locked(func() { free = q.hasRoom() })
+		q.locked(func() { free = q.hasRoom() && (len(q.ready) == 0 || !q.ready[0].runsAlone()) })
 	}
 	if free && !in.paused.Load() && q.awaited.enter() {
 		defer q.awaited.leave()

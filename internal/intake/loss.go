@@ -30,7 +30,7 @@ func (s *scheduler) sweep() {
 			e.source.inHand--
 			s.unmark(e, false)
 			if timedOut {
-				e.worker.failAfter(timeout)
+				s.failAfter(e.worker, timeout)
 			}
 			continue
 		case held, stuck:

@@ -22,11 +22,12 @@ type results struct {
 type result struct {
 	verdict   dispatch.Verdict
 	due, kept time.Time
+	passesOn  bool // see entry.passesOnPast
 }
 
 // keep notes how far a lost entry has got.
 func (r *results) keep(e *entry, cause error) {
-	got := result{e.verdict, e.due, time.Now()}
+	got := result{e.verdict, e.due, time.Now(), !e.verdict.Settles() && e.passesOnPast()}
 	switch {
 	case got.verdict.Outcome == "":
 		return
@@ -46,6 +47,17 @@ func (r *results) keep(e *entry, cause error) {
 	r.byKey[marks.KeyOf(&e.Message)] = got
 }
 
+// handled returns the handlers that have succeeded on each message that is not done.
+func (r *results) handled() map[marks.Key][]string {
+	handled := map[marks.Key][]string{}
+	for key, got := range r.byKey {
+		if got.passesOn {
+			handled[key] = got.verdict.Past.Handled
+		}
+	}
+	return handled
+}
+
 // resume locks the mutex, and gives a returned message the verdict that waits for it.
 // It reports whether the message still has to run now.
 func (s *scheduler) resume(e *entry) (run bool) {
@@ -56,8 +68,12 @@ func (s *scheduler) resume(e *entry) (run bool) {
 	}
 	key := marks.KeyOf(&e.Message)
 	s.locked(func() {
-		got, found = s.results.byKey[key]
-		delete(s.results.byKey, key)
+		// A driver that was copying the message when it lost its connection may bring it once more.
+		if got, found = s.results.byKey[key]; got.verdict.Settles() && found && e.ID != "" {
+			s.results.byKey[key] = result{verdict: dispatch.Verdict{Outcome: dispatch.Skipped}, kept: got.kept}
+		} else {
+			delete(s.results.byKey, key)
+		}
 	})
 	if !found || time.Since(got.kept) > keepResults {
 		return true

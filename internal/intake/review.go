@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	reviewEvery = 250 * time.Millisecond
+	reviewEvery   = 250 * time.Millisecond
+	handOverEvery = 5 * time.Second
 	// defaultAckTimeout is RabbitMQ's. A broker names its own only once that has passed.
 	defaultAckTimeout = 30 * time.Minute
 )
@@ -19,6 +20,7 @@ type reviewing struct {
 	// patience is how long a delivery may wait, so that its run still ends within the ack timeout.
 	patience            time.Duration
 	startedSinceRefresh bool
+	handedOver          time.Time
 }
 
 func (s *scheduler) scheduleReview() {
@@ -38,19 +40,31 @@ func (s *scheduler) review() {
 		return
 	}
 	s.scheduleReview()
+	s.failTimedOutElsewhere()
+	if unknown := s.entries.find(func(e *entry) bool { return e.state == held && e.verdict.Unknown }); unknown != nil {
+		s.handOver(unknown)
+	}
 	for _, from := range s.sources {
 		oldest := s.entries.find(func(e *entry) bool { return e.source == from && e.state != running })
 		if oldest == nil || s.isMarking {
 			continue
 		}
 		switch waited := time.Since(oldest.Arrived) - s.route.Wait; {
-		case waited > s.patience && !s.isHeldUpByLongJob():
+		case waited > s.patience && !s.isHeldUpByJobOf(s.patience/4):
 			s.giveBack(from, bus.Refresh)
 		case waited > spell && s.hasSurplus(from):
 			from.want, from.done, from.since = s.slots, 0, time.Now()
 			from.Want(from.want)
 			s.giveBack(from, bus.Share)
 		}
+	}
+}
+
+// handOver lets a standby, which may be newer, try a held message that no handler here takes.
+// It stops the queue for a moment, so it is done neither often nor beside a long job.
+func (s *scheduler) handOver(e *entry) {
+	if e.state == held && e.verdict.Unknown && time.Since(s.handedOver) > handOverEvery && !s.isHeldUpByJobOf(spell) && s.giveBack(e.source, bus.HandOver) {
+		s.handedOver = time.Now()
 	}
 }
 
@@ -63,10 +77,10 @@ func (s *scheduler) hasSurplus(from *source) bool {
 	return from.inHand > least && s.route.Prefetch == 0 && !s.route.Partitioned
 }
 
-// isHeldUpByLongJob reports whether giving back in order would stop the queue until a long job ends.
-func (s *scheduler) isHeldUpByLongJob() bool {
+// isHeldUpByJobOf reports whether giving back in order would stop the queue until a long job ends.
+func (s *scheduler) isHeldUpByJobOf(long time.Duration) bool {
 	return s.route.InOrder() && s.entries.find(func(e *entry) bool {
-		return e.state == running && time.Since(e.worker.started) > s.patience/4
+		return e.state == running && time.Since(e.worker.started) > long
 	}) != nil
 }
 

@@ -39,6 +39,7 @@ type scheduler struct {
 	alone   bool // what is running has the queue to itself
 	callers int  // commands that wait for a place
 
+	batchSize  int
 	batchTimer *time.Timer
 	results    results
 	marking
@@ -47,7 +48,7 @@ type scheduler struct {
 
 func newScheduler(untilStop, untilQuit context.Context, route *routes.Queue, paused *atomic.Bool) *scheduler {
 	s := &scheduler{
-		route: route, slots: route.Concurrency * max(route.Batch, 1), paused: paused,
+		route: route, slots: route.Concurrency * max(route.Batch, 1), batchSize: max(route.Batch, 1), paused: paused,
 		untilStop: untilStop, untilQuit: untilQuit, lines: map[line]*entry{}, reviewing: reviewing{patience: defaultAckTimeout / 3},
 	}
 	s.changed.L = &s.mu
@@ -142,7 +143,7 @@ func (s *scheduler) startable() (n int, now time.Time) {
 	if !s.hasRoom() || s.callers > 0 || s.paused.Load() {
 		return 0, now
 	}
-	size := max(s.route.Batch, 1)
+	size := s.batchSize
 	for slices.ContainsFunc(s.ready[:min(len(s.ready), size)], func(e *entry) bool { return e.Lost() != nil }) {
 		s.sweep()
 	}
@@ -233,9 +234,9 @@ func (s *scheduler) close() (handled map[marks.Key][]string) {
 	s.helpers.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	handled = map[marks.Key][]string{}
+	handled = s.results.handled()
 	for e := range s.entries.all {
-		if e.state != running && len(e.past.Handled) > 0 && e.ID != "" && !e.source.repeats {
+		if e.state != running && e.passesOnPast() {
 			handled[marks.KeyOf(&e.Message)] = e.past.Handled
 		}
 	}

@@ -82,7 +82,7 @@ func (s *scheduler) unmark(e *entry, settled bool) {
 }
 
 func lethal(f marks.Finding) error {
-	return fmt.Errorf("the process died %d times with this message in hand, and %d of those times it was running alone", f.Deaths, f.Strikes)
+	return fmt.Errorf("the process died, or lost the broker for good, at least %d times with this message in hand, and %d of those times it was running alone", f.Deaths, f.Strikes)
 }
 
 // beginAlone waits until no other queue runs a suspect, and stores that this one

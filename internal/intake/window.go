@@ -22,7 +22,7 @@ const (
 // window is how many deliveries a source asks for.
 type window struct {
 	want     int
-	done     int // since
+	done     int // how many have been settled in this measure, which began at since
 	since    time.Time
 	lastDone time.Time
 }

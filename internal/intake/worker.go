@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/dispatch"
 	"github.com/nijn/nijn/internal/intake/marks"
 )
@@ -30,20 +29,19 @@ type worker struct {
 
 func (w *worker) begin(batch []*entry, now time.Time) {
 	w.batch, w.started, w.mark = append(w.batch[:0], batch...), now, batch[0].mark
-	if w.timeout != nil {
-		w.timeout.Stop()
-		w.ctx, w.timeout = nil, nil
-	}
-	if w.ctx == nil {
+	if w.timeout != nil || w.ctx == nil || w.ctx.Err() != nil {
+		if w.cancel != nil {
+			w.cancel(nil)
+		}
 		w.ctx, w.cancel = context.WithCancelCause(w.queue.intake.config.Handling)
+		w.timeout = nil
 	}
 }
 
-// failAfter fails the running batch once its own run has outlasted the ack
-// timeout. It is not to blame for the time that it, or another, had waited.
-func (w *worker) failAfter(cause *bus.AckTimeoutError) {
-	if cancel := w.cancel; w.timeout == nil {
-		w.timeout = time.AfterFunc(time.Until(w.started.Add(cause.Timeout)), func() { cancel(cause) })
+// endTimeout keeps a job that has ended in time from being reported as late.
+func (w *worker) endTimeout() {
+	if w.timeout != nil {
+		w.timeout.Stop()
 	}
 }
 

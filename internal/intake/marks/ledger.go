@@ -38,10 +38,12 @@ type record struct {
 	Replaying bool `json:"replaying,omitempty"`
 	// Handled is left by a clean stop: for a message that is not done, the handlers that need not run again.
 	Handled map[Key][]string `json:"handled,omitempty"`
+	// TimedOut holds the messages whose runs have outlasted the ack timeout, which is given in nanoseconds.
+	TimedOut map[Key]time.Duration `json:"timedOut,omitempty"`
 }
 
 func (r *record) isWithdrawn() bool {
-	return len(r.InHand)+len(r.Handled) == 0 && r.Alone == "" && !r.Replaying
+	return len(r.InHand)+len(r.Handled)+len(r.TimedOut) == 0 && r.Alone == "" && !r.Replaying
 }
 
 func (l ledger) encode() []byte {

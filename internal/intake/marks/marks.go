@@ -15,6 +15,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -29,6 +30,7 @@ const (
 	lookEvery        = 250 * time.Millisecond
 	// writeTimeout is how long a message waits for its mark.
 	writeTimeout = 2 * time.Second
+	maxTimeouts  = 256
 	// writeEvery spaces the writes that nothing waits for.
 	writeEvery = 50 * time.Millisecond
 )
@@ -171,6 +173,28 @@ func (k *Book) BeginReplay(ctx context.Context) (suspicious bool) {
 func (k *Book) EndReplay() {
 	k.change(func() { k.mine.Replaying = false })
 	wait.Signal(k.stale)
+}
+
+// NoteTimeout tells the process that gets the message next that an attempt at it has failed. It does not wait.
+func (k *Book) NoteTimeout(key Key, timeout time.Duration) {
+	k.change(func() {
+		if k.mine.TimedOut = maps.Clone(k.mine.TimedOut); len(k.mine.TimedOut) == 0 || len(k.mine.TimedOut) >= maxTimeouts {
+			k.mine.TimedOut = map[Key]time.Duration{}
+		}
+		k.mine.TimedOut[key] = timeout
+	})
+	wait.Signal(k.stale)
+}
+
+// Timeouts returns what other processes have given to NoteTimeout, as of the last write.
+func (k *Book) Timeouts() (timeouts map[Key]time.Duration) {
+	timeouts = map[Key]time.Duration{}
+	k.change(func() {
+		for _, r := range k.others {
+			maps.Copy(timeouts, r.TimedOut)
+		}
+	})
+	return timeouts
 }
 
 // Close withdraws every mark. In their place it leaves the handlers that have

@@ -112,6 +112,10 @@ func examine(ctx context.Context, broker *cli.Broker, queue string) (string, err
 		return "", err
 	}
 	state := fmt.Sprintf("%d waiting, %d parked, %d consuming", ready, parked, consumers)
+	// The broker counts no consumers on a stream, and all that it keeps as waiting.
+	if _, readers, err := broker.Admin.Count(ctx, sidequeue.Position(queue)); err == nil {
+		consumers, state = readers, fmt.Sprintf("a stream, %d parked, %d reading or standing by", parked, readers)
+	}
 	switch {
 	case parked > 0 && consumers == 0:
 		return "", fmt.Errorf(`%s; start its service, and see "nijn errors list %s"`, state, cli.Safe(queue))

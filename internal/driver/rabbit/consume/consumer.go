@@ -19,6 +19,7 @@ import (
 	"github.com/nijn/nijn/internal/driver/rabbit/lock"
 	"github.com/nijn/nijn/internal/driver/rabbit/stream"
 	"github.com/nijn/nijn/internal/driver/rabbit/transport"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 type consumer struct {
@@ -39,13 +40,16 @@ type consumer struct {
 	mu     sync.Mutex
 	budget budget.Budget
 
-	// These two pass from one session to the next.
+	// These pass from one session to the next.
 	keptLock atomic.Pointer[lock.Lock]
 	ghost    ghost
+	flapping flapping
 
 	session atomic.Pointer[session]
 	fault   atomic.Pointer[fault] // why there is no session
 	standby atomic.Bool
+	// answered says that the queue has taken a subscription of the session that is being attached.
+	answered atomic.Bool
 
 	// The three steps of leaving: take no more, settle no more, stop trying to.
 	taking, holding, trying             context.Context
@@ -125,11 +129,18 @@ func (c *consumer) reattach(cause error, planned bool, retries *transport.Backof
 		if err != nil || !c.outwaitGhost(conn) {
 			return nil
 		}
+		if pause := c.flapping.pause(); pause > 0 && (!wait.For(c.taking, pause) || conn.Gone()) {
+			continue
+		}
 		// A call that the broker never answers keeps its channel, so we do not
 		// give up on it and pile up more. We say what it means.
 		known.asked = time.Now()
 		c.setFault(known)
-		hung := time.AfterFunc(hungAfter, func() { c.log.Error("not consuming", "cause", errHung.Error()) })
+		hung := time.AfterFunc(hungAfter, func() {
+			if errors.Is(c.Health(), errHung) {
+				c.log.Error("not consuming", "cause", errHung.Error())
+			}
+		})
 		s, err := c.attach(context.Background(), conn)
 		hung.Stop()
 		if err == nil {

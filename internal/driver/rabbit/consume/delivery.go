@@ -15,8 +15,10 @@ type delivery struct {
 	feed    *feed
 	tag     uint64
 	size    int
-	offset  int64 // in a stream
-	returns int64 // how often the broker has had it back, if it counts that
+	offset  int64  // in a stream
+	returns int64  // how often the broker has had it back, if it counts that
+	place   int64  // in the front, if it is a copy there
+	sum     uint32 // of its body, if it was gathered
 	spooled *spooled
 
 	state atomic.Int32
@@ -50,6 +52,7 @@ func (d *delivery) Move(queue string, add bus.Headers) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil && d.beginSettling() {
+		d.moved = make(chan struct{})
 		s.mover.add(d, copied)
 		s.countStuckMoves()
 	}
@@ -74,6 +77,9 @@ func (d *delivery) Confirm(ctx context.Context) bool {
 }
 
 func (d *delivery) Hold(ctx context.Context, wait time.Duration) bool {
+	if d.session.leavesWith(d) {
+		return false
+	}
 	select {
 	case <-time.After(wait):
 	case <-ctx.Done():

@@ -1,8 +1,8 @@
 package consume
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -13,32 +13,33 @@ import (
 // A subscription's prefetch is fixed, so a session changes it by cancelling and
 // subscribing again, on the same channel, with what it has still in hand.
 //
-// A quorum queue takes a subscription with the same tag for the same consumer.
-// So its prefetch covers what is in hand, and after a crash the broker returns
-// all of that in order. On other queues, each subscription counts by itself.
+// A quorum queue counts each subscription as a consumer until its messages are
+// settled. When the channel closes, it returns them one consumer after another:
+// on RabbitMQ 3 in the order of their tags, for up to 32 consumers. A tag is
+// never used twice, since that crashes a queue on 3.10.
 
 const (
-	consumerTag = "nijn"
-	// fillTimeout is the longest that acks are held back for a change.
+	// fillTimeout is how long acks are held back for a change, besides a few round trips.
 	fillTimeout = 50 * time.Millisecond
 )
 
-// feed is one subscription, or on a quorum queue, all of a session's.
+// feed is one subscription.
 type feed struct {
-	tag      string
-	prefetch int
-	unacked  int
-	quorum   bool
-	ended    chan struct{} // closed behind its last delivery
+	tag       string
+	prefetch  int
+	unacked   int
+	quorum    bool
+	front     bool          // it is on the front queue
+	idleSince time.Time     // when its last delivery was settled
+	ended     chan struct{} // closed behind its last delivery
 }
 
 func (s *session) subscribe(prefetch int) error {
 	s.asking.Lock()
 	defer s.asking.Unlock()
 	s.mu.Lock()
-	f := s.nextFeed()
-	f.prefetch, f.ended = prefetch, make(chan struct{})
-	s.feed = f
+	f := s.newFeed(prefetch, s.isQuorum())
+	s.feed, s.feeds = f, append(slices.DeleteFunc(s.feeds, (*feed).isGone), f)
 	var arguments amqp.Table
 	if s.reading != nil {
 		arguments = s.reading.Arguments()
@@ -48,14 +49,31 @@ func (s *session) subscribe(prefetch int) error {
 	return s.listen(f, s.fullName, arguments, s.receive)
 }
 
-func (s *session) nextFeed() *feed {
-	if len(s.feeds) > 0 && s.feeds[0].quorum {
-		return s.feeds[0]
-	}
+func (s *session) newFeed(prefetch int, quorum bool) *feed {
 	s.made++
-	f := &feed{tag: consumerTag + "." + strconv.Itoa(s.made), quorum: s.isQuorum()}
-	s.feeds = append(slices.DeleteFunc(s.feeds, func(f *feed) bool { return f.unacked == 0 }), f)
-	return f
+	return &feed{tag: fmt.Sprintf("nijn.%09d", s.made), prefetch: prefetch, quorum: quorum, ended: make(chan struct{})}
+}
+
+// forget notes that one of the feed's deliveries has been acknowledged or returned.
+func (f *feed) forget() {
+	if f.unacked--; f.unacked == 0 {
+		f.idleSince = time.Now()
+	}
+}
+
+// isGone reports whether the broker has surely let go of a cancelled feed.
+func (f *feed) isGone() bool {
+	return f.unacked == 0 && (!f.quorum || time.Since(f.idleSince) > time.Second)
+}
+
+// ownConsumers is the most consumers that the broker may count for this session.
+func (s *session) ownConsumers() (n int) {
+	for _, f := range s.feeds {
+		if f == s.feed || f.quorum && !f.isGone() {
+			n++
+		}
+	}
+	return n
 }
 
 func (s *session) isQuorum() bool {
@@ -65,16 +83,17 @@ func (s *session) isQuorum() bool {
 
 // listen subscribes, and passes what arrives to receive. The caller holds asking.
 func (s *session) listen(f *feed, queue string, arguments amqp.Table, receive func(*feed, *amqp.Delivery)) error {
+	asked := time.Now()
 	if err := s.ch.Qos(f.prefetch, 0, false); err != nil {
 		return err
 	}
+	s.roundTrip = time.Since(asked)
 	incoming, err := s.ch.Consume(queue, f.tag, false, false, false, false, arguments)
 	if err != nil {
 		return err
 	}
-	ended := f.ended
 	s.client.Spawn(func() {
-		defer close(ended)
+		defer close(f.ended)
 		var d amqp.Delivery // one for all, or each would be allocated
 		for d = range incoming {
 			receive(f, &d)
@@ -117,6 +136,7 @@ func (s *session) unsubscribe(forced bool) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	f.idleSince = time.Now()
 	s.feed, s.cancelling, s.unsure = nil, nil, s.unsure || !full
 	return true
 }
@@ -134,7 +154,7 @@ func (s *session) fill(f *feed) (full bool) {
 	s.mu.Unlock()
 	select {
 	case <-filled:
-	case <-time.After(fillTimeout):
+	case <-time.After(fillTimeout + 3*s.roundTrip):
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

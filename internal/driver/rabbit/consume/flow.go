@@ -58,24 +58,36 @@ func (s *session) countStuckMoves() {
 	}
 }
 
-// prefetch is what a new subscription would ask for.
+// prefetch is what a new subscription would ask for. Where other instances could
+// do with each message, that allows for what earlier subscriptions have in hand.
 func (s *session) prefetch() int {
-	n := s.budget.Prefetch() + s.stuckMoves
-	for _, f := range s.feeds {
-		if !f.quorum && f != s.feed {
-			n -= f.unacked
+	n := s.budget.Prefetch()
+	if sharing := !s.budget.Fixed() && !s.hasOneReader() && s.reading == nil; sharing && n <= 2*s.budget.Workers() {
+		for _, f := range s.feeds {
+			if f != s.feed {
+				n -= f.unacked
+			}
 		}
 	}
-	return min(max(n, 1), math.MaxUint16)
+	return min(max(n+s.stuckMoves, 1), math.MaxUint16)
 }
 
 // isMisfit reports whether the prefetch is far enough off to be worth a change.
 func (s *session) isMisfit() bool {
-	have, want := s.feed.prefetch, s.prefetch()
 	if s.queue.Ordered || s.queue.AutoDelete {
 		return false // a cancel would let a standby in, or delete the queue
 	}
-	return want > have+have/4 || 2*want <= have || want > have && have < s.budget.Workers()+s.stuckMoves || s.budget.Fixed() && want != have
+	have, want := s.feed.prefetch, s.prefetch()
+	if s.budget.Fixed() {
+		return want != have
+	}
+	return want > have+have/4 || 2*want <= have || want > have && have < s.budget.Workers()+s.stuckMoves
+}
+
+// wantsMore reports whether a session that is not subscribed has room for a new subscription.
+func (s *session) wantsMore() bool {
+	inHand, most := len(s.lent)+len(s.backlog)-s.stuckMoves, s.budget.Prefetch()
+	return !s.closing && !s.atEnd && s.spool.empty() && (inHand < s.budget.Workers() || inHand <= most/2)
 }
 
 func (s *session) noteArrival(d *delivery) {
@@ -114,12 +126,11 @@ func (s *session) adjust() (over bool, err error) {
 	if s.feed == nil {
 		s.returnRefused()
 	}
-	inHand := len(s.lent) + len(s.backlog)
-	if s.atEnd && inHand == 0 {
+	if s.atEnd && len(s.lent)+len(s.backlog) == 0 {
 		s.stopTaking()
 	}
 	prefetch := s.prefetch()
-	subscribe := s.feed == nil && !s.closing && !s.atEnd && inHand < s.budget.Prefetch()+s.stuckMoves && s.spool.empty()
+	subscribe := s.feed == nil && s.wantsMore()
 	s.mu.Unlock()
 	if subscribe {
 		err = s.subscribe(prefetch)

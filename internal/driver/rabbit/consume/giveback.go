@@ -20,10 +20,13 @@ func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) bool {
 	if s == nil || s.alive.Err() != nil || s.gathering != nil || c.queue.AutoDelete {
 		return false
 	}
+	if c.client.Blocked() {
+		return false // they could not be renewed
+	}
 	hasLock := c.queue.Lock != "" || c.reader != nil && !c.sub.HistoryOnly
 	byClosing := s.reading != nil || c.queue.Ordered || s.mustKeepAll()
 	switch {
-	case purpose == bus.HandOver && !hasLock, purpose == bus.Share && (hasLock || byClosing):
+	case purpose == bus.HandOver && (!hasLock || !s.lock.HasStandby()), purpose == bus.Share && (hasLock || byClosing):
 		return false
 	case purpose == bus.HandOver || byClosing:
 		s.withdraw(keep)
@@ -56,6 +59,18 @@ func (s *session) withdraw(keep []*bus.Delivery) (lost []*delivery) {
 	return lost
 }
 
+// leavesWith gives d back if the session is waiting to end, which a hold would put off.
+func (s *session) leavesWith(d *delivery) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.leaving || !d.state.CompareAndSwap(unsettled, givenBack) {
+		return false
+	}
+	s.unlend(d)
+	wait.Signal(s.wake)
+	return true
+}
+
 // restart ends the session once what is lent has been settled.
 func (s *session) restart() {
 	s.closing, s.leaving = true, true
@@ -77,7 +92,7 @@ func (s *session) returnRefused() {
 			continue
 		}
 		s.acks.nack(d.tag)
-		d.feed.unacked--
+		d.feed.forget()
 	}
 	s.refused, s.refusing = nil, false
 }

@@ -37,7 +37,7 @@ func (s *session) receive(f *feed, from *amqp.Delivery) {
 	case d.isWorn() && !s.queue.Ordered:
 		s.sendToBack(d)
 	case s.closing:
-	case d.isWorn() && s.queue.Front != "":
+	case d.isWorn() && s.queue.Front != "" && !s.client.Blocked():
 		s.restart() // the next session renews it
 	case s.refusing:
 		s.refuse(d)
@@ -63,18 +63,38 @@ func (s *session) accept(d *delivery) {
 }
 
 func (s *session) addToBacklog(d *delivery) {
-	if s.spool.empty() && s.fits(d) || !s.spool.put(d, s.log) {
+	if s.spool.empty() && s.fits(d) || !s.moveToSpool(d) {
 		s.backlogMemory += d.size
 	}
 	s.backlog = append(s.backlog, d)
 	s.askForResize()
 }
 
+// moveToSpool keeps bodies from arriving faster than the disk takes them.
+func (s *session) moveToSpool(d *delivery) bool {
+	defer s.ch.Conn.PauseReading()()
+	return s.spool.put(d, s.log)
+}
+
+// discard acknowledges a message of the backlog that is there twice. The caller then deletes it from the backlog.
+func (s *session) discard(d *delivery) {
+	if d.spooled == nil {
+		s.backlogMemory -= d.size
+	} else {
+		s.spool.release(d)
+	}
+	d.Body = nil
+	d.state.Store(settled)
+	s.ack(d)
+}
+
+func (d *delivery) isDiscarded() bool { return d.state.Load() == settled }
+
 // spoolTail frees the memory that the head of a newly sorted backlog will need.
 func (s *session) spoolTail() {
 	size := 0
 	for i, d := range s.backlog {
-		if size += d.size; d.spooled == nil && !s.budget.Fits(i+1, size) && s.spool.put(d, s.log) {
+		if size += d.size; d.spooled == nil && !s.budget.Fits(i+1, size) && s.moveToSpool(d) {
 			s.backlogMemory -= d.size
 		}
 	}
@@ -115,14 +135,14 @@ func (s *session) acknowledge(d *delivery) {
 	s.offerBacklog()
 	if s.feed == nil || s.leaving || s.atEnd {
 		wait.Signal(s.wake)
-	} else if d.feed != s.feed && !d.feed.quorum {
+	} else if d.feed != s.feed {
 		s.askForResize()
 	}
 }
 
 func (s *session) ack(d *delivery) {
 	s.acks.add(d.tag)
-	d.feed.unacked--
+	d.feed.forget()
 }
 
 func (s *session) unlend(d *delivery) {

@@ -24,6 +24,9 @@ func (c *consumer) setFault(f fault) {
 	c.session.Store(nil)
 }
 
+// mayBeHung reports whether nothing else explains why attaching takes long.
+func (c *consumer) mayBeHung() bool { return !c.answered.Load() && !c.client.Blocked() }
+
 func (c *consumer) Health() error {
 	if c.taking.Err() != nil {
 		return fmt.Errorf("the consumer has stopped: %w", bus.ErrClosed)
@@ -35,7 +38,7 @@ func (c *consumer) Health() error {
 		return s.mover.health()
 	}
 	f := c.fault.Load()
-	if !f.asked.IsZero() && time.Since(f.asked) >= hungAfter {
+	if !f.asked.IsZero() && time.Since(f.asked) >= hungAfter && c.mayBeHung() {
 		return errHung
 	}
 	return f.cause

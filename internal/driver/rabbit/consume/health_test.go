@@ -14,7 +14,12 @@ import (
 // The fault is worked out when it is asked for, so no timer can report it behind an attach that has succeeded.
 func TestHealthWhileTheBrokerDoesNotAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, lost := &consumer{taking: t.Context()}, errors.New("lost")
+		client, err := transport.New(transport.Config{URLs: []string{"amqp://127.0.0.1:1"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = client.Close() // so that it never dials
+		c, lost := &consumer{client: client, taking: t.Context()}, errors.New("lost")
 		c.setFault(fault{cause: lost, asked: time.Now()})
 		if err := c.Health(); !errors.Is(err, lost) {
 			t.Errorf("at first, Health = %v, want %v", err, lost)

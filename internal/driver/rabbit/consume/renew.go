@@ -2,27 +2,34 @@ package consume
 
 import (
 	"context"
-	"hash/crc32"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // A delivery-limit policy makes the broker delete a message that has been
 // returned too often, and no client can see whether there is one. So a message
-// that keeps coming back is replaced by a copy, whose count starts afresh. The
-// copy goes to the back of the queue or, where order matters, to its front.
+// that has come back twice counts as worn, and is replaced by a copy, whose
+// count starts afresh. The copy goes to the back of the queue or, where order
+// matters, to its front.
 
 const (
 	// wornAfter leaves room under a limit of 5 for returns that come before the copy is stored.
 	wornAfter = 2
 	// headerReturns marks a copy of a message that had come back.
 	headerReturns = "nijn-returns"
+	// headerPlace numbers the copies in a front, from 1, since they are renewed in any order.
+	headerPlace = "nijn-place"
 
-	// renewTimeout is how long consuming waits for a broker that takes no publishes.
+	// renewTimeout is how long consuming waits for a copy to be confirmed.
 	renewTimeout = 10 * time.Second
-	renewBytes   = 1 << 20 // in one step
+	// renewBytes is how much is copied in one step, and so the most that a lost connection leaves twice.
+	renewBytes = 512 << 10
+	// renewAfterClose is how long renewing goes on once the consumer is being closed.
+	renewAfterClose = time.Second
 )
 
 func (d *delivery) readReturns() {
@@ -33,123 +40,175 @@ func (d *delivery) readReturns() {
 		d.returns = max(counted, acquired, 1)
 	}
 	if _, renewed := d.Headers[headerReturns]; renewed {
+		if d.feed.front {
+			d.place, _ = d.Headers.Int(headerPlace)
+		}
 		d.Redelivered = true
 		delete(d.Headers, headerReturns)
+		delete(d.Headers, headerPlace)
 	}
 }
 
 func (d *delivery) isWorn() bool { return d.returns >= wornAfter }
 
-func renewed(m *bus.Message, queue string) bus.Message {
-	copied, err := m.Forward(queue, bus.Headers{headerReturns: int64(1)})
+// renewed returns the copy of m. It has not failed, so it still expires.
+func renewed(m *bus.Message, queue string, place int64) bus.Message {
+	add := bus.Headers{headerReturns: int64(1)}
+	if place > 0 {
+		add[headerPlace] = place
+	}
+	copied, err := m.Forward(queue, add)
 	if err != nil {
 		copied, _ = m.Forward(queue, nil) // with nothing to add, it cannot fail
 	}
+	copied.Expiration = m.Expiration
 	return copied
 }
 
-// sendToBack renews d at the end of its queue. While the broker takes no
-// publishes it is offered as it is, because consuming is what ends an alarm.
+// storeBriefly gives up as soon as the broker blocks publishers, because consuming is what ends an alarm.
+func (s *session) storeBriefly(copies []bus.Message) (stored []bool, err error) {
+	ctx, cancel := context.WithTimeout(s.alive, renewTimeout)
+	defer cancel()
+	s.client.Spawn(func() {
+		for !s.client.Blocked() && wait.For(ctx, 20*time.Millisecond) {
+		}
+		cancel()
+	})
+	if stored, err = s.client.Store(ctx, copies); err != nil && s.alive.Err() == nil && !s.warned.Swap(true) {
+		s.log.Warn("cannot renew messages that keep coming back, so they are handled as they are; "+
+			"under a delivery-limit policy, each restart until then brings them nearer to deletion", "cause", err.Error())
+	}
+	return stored, err
+}
+
+// sendToBack renews d at the end of its queue. If that fails, it is offered as it is.
 func (s *session) sendToBack(d *delivery) {
-	switch {
-	case s.retiring:
-	case !s.client.Blocked():
-		d.state.Store(settled)
-		s.mover.add(d, renewed(&d.Message, s.queue.Name))
-	case !s.closing:
-		s.accept(d)
+	if !s.retiring {
+		s.renewer.add(d, renewed(&d.Message, s.queue.Name, 0))
 	}
 }
 
-// renewal is the copies that a session has put in the front, and receives again.
-type renewal struct {
-	expected []fingerprint
-	copies   []*delivery // without their bodies, which the originals have
-}
-
-type fingerprint struct {
-	id  string
-	sum uint32
-}
-
-func fingerprintOf(m *bus.Message) fingerprint { return fingerprint{m.ID, crc32.ChecksumIEEE(m.Body)} }
-
-// recognise takes d if it is the next copy.
-func (r *renewal) recognise(d *delivery) bool {
-	if n := len(r.copies); n == len(r.expected) || r.expected[n] != fingerprintOf(&d.Message) {
-		return false
-	}
-	r.copies = append(r.copies, &delivery{feed: d.feed, tag: d.tag})
-	return true
-}
-
-// renew copies what was gathered to the front, up to the last worn message, and
-// lets each delivery stand for its copy. If that fails, they stay as they are.
-// A crash meanwhile leaves duplicates, in order.
-func (s *session) renew(g *gathering) error {
+// tryRenewals is the renewer's attempt. It leaves nothing to try again.
+func (s *session) tryRenewals(moves []move) ([]move, error) {
+	stored, _ := s.storeBriefly(copiesOf(moves))
 	s.mu.Lock()
-	worn := 0
-	for i, d := range s.backlog {
-		if d.isWorn() {
-			worn = max(i+1, g.front) // a copy goes behind all that is in the front
+	defer s.mu.Unlock()
+	for i, m := range moves {
+		switch {
+		case stored[i]:
+			s.acknowledge(m.original)
+		case s.alive.Err() == nil && !s.closing:
+			s.accept(m.original)
 		}
 	}
-	if worn == 0 || s.queue.Front == "" || s.client.Blocked() {
-		s.mu.Unlock()
+	return nil, nil
+}
+
+// renewGathered replaces the worn messages of a sorted backlog by copies in the
+// front, a few at a time. The copies come back as part of the gathering.
+func (s *session) renewGathered(g *gathering) error {
+	s.mu.Lock()
+	due, expected := s.dueForRenewal(), g.front
+	s.mu.Unlock()
+	if len(due) == 0 {
 		return nil
 	}
-	originals, r := slices.Clone(s.backlog[:worn]), &renewal{}
-	g.renewal = r
-	s.mu.Unlock()
-
-	err := s.copyToFront(originals, r)
-	complete := false
-	if err == nil {
-		complete, err = s.await(g, s.queue.Front, func() bool { return len(r.copies) == worn })
+	if s.feed != nil && !s.queue.Ordered {
+		s.unsubscribe(false) // or each ack would fetch another message
+	}
+	s.flapping.begin()
+	for giveUp := (time.Time{}); len(due) > 0 && (giveUp.IsZero() || time.Now().Before(giveUp)); {
+		n := 0
+		for size := 0; n < len(due) && size < renewBytes; n++ {
+			size += due[n].size
+		}
+		copied, err := s.copyToFront(due[:n])
+		if due, expected = due[n:], expected+copied; err != nil {
+			break
+		}
+		if giveUp.IsZero() && s.holding.Err() != nil {
+			giveUp = time.Now().Add(renewAfterClose)
+		}
 	}
 	if s.alive.Err() != nil {
 		return context.Cause(s.alive)
 	}
-	if err != nil {
-		s.log.Warn("cannot renew messages that keep coming back; they are handled as they are", "cause", err.Error())
-	}
-	if complete && s.feed != nil && !s.queue.Ordered && s.isQuorum() {
-		s.unsubscribe(false) // or each ack would fetch another message
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.acks.hold() // so that one frame removes all originals
-	defer s.acks.release()
-	for i, c := range r.copies {
-		if d := originals[i]; complete {
-			d.feed, c.feed, d.tag, c.tag = c.feed, d.feed, c.tag, d.tag
-		}
-		s.ack(c)
-	}
-	r.expected, r.copies = nil, nil
-	return nil
+	s.flapping.end()
+	_, err := s.await(g, s.queue.Front, func() bool { return g.front >= expected })
+	return err
 }
 
-func (s *session) copyToFront(originals []*delivery, r *renewal) error {
-	for len(originals) > 0 {
-		var copies []bus.Message
-		for size := 0; len(originals) > 0 && size < renewBytes; originals = originals[1:] {
-			m, err := originals[0].withBody()
-			if err != nil {
-				return err
-			}
-			copies, size = append(copies, renewed(&m, s.queue.Front)), size+originals[0].size
-			s.mu.Lock()
-			r.expected = append(r.expected, fingerprintOf(&m))
-			s.mu.Unlock()
+// dueForRenewal gives a place to each message up to the last worn one, since
+// those with a place come first. It returns the ones that need a copy for that.
+func (s *session) dueForRenewal() (due []*delivery) {
+	end := len(s.backlog)
+	for end > 0 && !s.backlog[end-1].isWorn() {
+		end--
+	}
+	if s.queue.Front == "" {
+		return nil
+	}
+	var last int64
+	for _, d := range s.backlog {
+		last = max(last, d.place)
+	}
+	for _, d := range s.backlog[:end] {
+		switch {
+		case d.place == 0:
+			last++
+			d.place = last
+		case !d.isWorn():
+			continue
 		}
-		ctx, cancel := context.WithTimeout(s.alive, renewTimeout)
-		_, err := s.client.Store(ctx, copies)
-		cancel()
-		if err != nil {
-			return err
+		due = append(due, d)
+	}
+	return due
+}
+
+// copyToFront returns how many of the originals it has replaced.
+func (s *session) copyToFront(originals []*delivery) (replaced int, err error) {
+	copies := make([]bus.Message, len(originals))
+	s.mu.Lock()
+	for i, d := range originals {
+		var m bus.Message
+		if m, err = d.withBody(); err != nil {
+			break
+		}
+		copies[i] = renewed(&m, s.queue.Front, d.place)
+	}
+	s.mu.Unlock()
+	if err != nil {
+		s.fail(err)
+		return 0, err
+	}
+	stored, err := s.storeBriefly(copies)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, d := range originals {
+		if s.alive.Err() != nil {
+			break
+		}
+		if stored[i] {
+			replaced++
+			s.discard(d)
+		} else {
+			s.doubtful = append(s.doubtful, d.place)
 		}
 	}
-	return nil
+	s.backlog = slices.DeleteFunc(s.backlog, (*delivery).isDiscarded)
+	s.acks.flush()
+	return replaced, err
+}
+
+// flapping spaces the attempts at a renewal. Each that a lost connection cuts
+// short returns the rest once more, so the next waits for a steadier connection.
+type flapping struct{ unfinished atomic.Int32 }
+
+func (f *flapping) begin() { f.unfinished.Add(1) }
+func (f *flapping) end()   { f.unfinished.Store(0) }
+
+// pause is how long a connection has to last before the next attempt.
+func (f *flapping) pause() time.Duration {
+	n := min(f.unfinished.Load(), 4)
+	return time.Duration(n*n) * 2 * time.Second
 }

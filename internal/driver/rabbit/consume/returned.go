@@ -3,12 +3,14 @@ package consume
 import (
 	"cmp"
 	"context"
+	"hash/crc32"
 	"math"
 	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/wait"
 )
 
@@ -19,7 +21,8 @@ import (
 // gathers all that has been returned, and sorts it by that count.
 
 const (
-	// The prefetch grows in steps, which bound how much comes at once, and how many fresh messages come too.
+	// Gathering goes in steps, which bound how much comes at once, and how many fresh
+	// messages come too. They grow by half where that is more, to keep the feeds few.
 	stepCount, stepBytes = 256, 8 << 20
 	// gatherPatience is how long a silence lasts before the queue is asked whether more can come.
 	gatherPatience = time.Second
@@ -32,7 +35,6 @@ type gathering struct {
 	front, own int  // how many have come from the front, and from the queue itself
 	size       int  // of the latter
 	fresh      bool // one has come that was never returned
-	renewal    *renewal
 	news       chan struct{}
 }
 
@@ -46,13 +48,16 @@ func (s *session) beginQueue(ready int) error {
 	}
 	s.mu.Unlock()
 	if !keepsOrder {
-		return cmp.Or(s.listenToFront(frontPrefetch), s.subscribe(prefetch))
+		if err := s.listenToFront(frontPrefetch); err != nil {
+			return err
+		}
+		return s.subscribe(prefetch)
 	}
 
 	for _, step := range []func() error{
 		func() error { return s.gatherFront(g) },
 		func() error { return s.gatherReturned(g, ready, prefetch) },
-		func() error { return s.renew(g) },
+		func() error { return s.renewGathered(g) },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -60,6 +65,7 @@ func (s *session) beginQueue(ready int) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.sortGathered()
 	s.gathering = nil
 	s.offerBacklog()
 	s.askForResize()
@@ -72,9 +78,9 @@ func (s *session) listenToFront(prefetch int) error {
 	}
 	s.asking.Lock()
 	defer s.asking.Unlock()
-	f := &feed{tag: consumerTag + ".front", prefetch: prefetch, quorum: true, ended: make(chan struct{})}
 	s.mu.Lock()
-	s.front = f
+	f := s.newFeed(prefetch, true)
+	f.front, s.front = true, f
 	s.mu.Unlock()
 	return s.listen(f, s.client.Names.Full(s.queue.Front), nil, s.receiveFront)
 }
@@ -87,12 +93,12 @@ func (s *session) receiveFront(f *feed, from *amqp.Delivery) {
 	f.unacked++
 	switch g := s.gathering; {
 	case s.alive.Err() != nil:
-	case g != nil && g.renewal != nil && g.renewal.recognise(d):
-		wait.Signal(g.news)
-	case g != nil && g.own == 0 && g.renewal == nil:
-		g.front++
+	case g != nil:
+		g.front, d.sum = g.front+1, crc32.ChecksumIEEE(d.Body)
 		s.addToBacklog(d)
 		wait.Signal(g.news)
+	case slices.Contains(s.doubtful, d.place):
+		s.ack(d)
 	default:
 		s.sendToBack(d) // another consumer put it there, so there is no order to keep
 	}
@@ -117,22 +123,25 @@ func (s *session) gatherFront(g *gathering) error {
 func (s *session) gather(d *delivery) {
 	g := s.gathering
 	g.own, g.size = g.own+1, g.size+d.size
+	d.sum = crc32.ChecksumIEEE(d.Body)
 	g.fresh = g.fresh || d.returns == 0
 	s.addToBacklog(d)
 	wait.Signal(g.news)
 }
 
-// gatherReturned raises the prefetch until a message comes that was never returned, or the queue is empty.
-func (s *session) gatherReturned(g *gathering, ready, prefetch int) error {
-	for {
-		if err := s.subscribe(prefetch); err != nil || !s.isQuorum() {
+// gatherReturned subscribes again and again, until a message comes that was never returned, or the queue is empty.
+func (s *session) gatherReturned(g *gathering, ready, step int) error {
+	for asked := 0; ; {
+		if err := s.subscribe(step); err != nil {
 			return err
 		}
-		complete, step := false, 0
+		s.answered.Store(true)
+		asked += step
+		complete := false
 		more, err := s.await(g, s.queue.Name, func() bool {
-			complete = g.fresh || g.own >= ready || s.queue.Ordered || prefetch == math.MaxUint16
-			step = min(3*prefetch, stepCount, 1+stepBytes/(1+g.size/max(g.own, 1)))
-			return g.fresh || g.own >= min(ready, prefetch)
+			complete = g.fresh || g.own >= ready || s.queue.Ordered || !s.isQuorum()
+			step = min(max(min(3*asked, stepCount, 1+stepBytes/(1+g.size/max(g.own, 1))), asked/2), math.MaxUint16)
+			return !s.isQuorum() || g.fresh || g.own >= min(ready, asked)
 		})
 		if err != nil {
 			return err
@@ -140,13 +149,51 @@ func (s *session) gatherReturned(g *gathering, ready, prefetch int) error {
 		if complete || !more || !s.unsubscribe(false) {
 			break
 		}
-		prefetch = min(prefetch+step, math.MaxUint16)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	slices.SortStableFunc(s.backlog[g.front:], func(a, b *delivery) int { return cmp.Compare(b.returns, a.returns) })
-	s.spoolTail()
+	s.sortGathered()
 	return nil
+}
+
+// sortGathered puts the backlog in the queue's order, and drops what an interrupted renewal has left twice.
+func (s *session) sortGathered() {
+	rank := func(d *delivery) (part, within int64) {
+		switch {
+		case d.place > 0:
+			return 0, d.place
+		case d.feed.front:
+			return 1, 0
+		}
+		return 2, -d.returns
+	}
+	slices.SortStableFunc(s.backlog, func(a, b *delivery) int {
+		aPart, aWithin := rank(a)
+		bPart, bWithin := rank(b)
+		return cmp.Or(cmp.Compare(aPart, bPart), cmp.Compare(aWithin, bWithin), cmp.Compare(a.returns, b.returns))
+	})
+
+	type identity struct {
+		id              string
+		place, attempts int64
+		sum             uint32
+	}
+	copied := map[identity]bool{}
+	for _, d := range s.backlog {
+		attempts, _ := d.Headers.Int(bus.HeaderAttempts)
+		// Without an id, only the place tells a copy from another message that looks the same.
+		same := identity{id: d.ID, attempts: attempts, sum: d.sum}
+		if d.ID == "" {
+			same.place = d.place
+		}
+		if copied[same] && (d.feed.front || d.returns > 0) {
+			s.discard(d)
+		} else if d.place > 0 {
+			copied[same] = true
+		}
+	}
+	s.backlog = slices.DeleteFunc(s.backlog, (*delivery).isDiscarded)
+	s.spoolTail()
 }
 
 // await reports true once done holds, which is called with the mutex held. It

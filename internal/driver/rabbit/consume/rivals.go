@@ -13,7 +13,7 @@ import (
 // not begin while the broker still counts messages as another's.
 
 const (
-	reviewSoonest, reviewLatest = 100 * time.Millisecond, time.Second
+	reviewSoonest, reviewLatest = 100 * time.Millisecond, 500 * time.Millisecond
 	recountEvery                = 20 * time.Millisecond
 
 	// A consumer that has just gone is counted for a moment longer. A lock's
@@ -22,7 +22,11 @@ const (
 )
 
 // rivals is what a session knows of its queue's other consumers.
-type rivals struct{ others int }
+type rivals struct {
+	others int
+	// lastCount has to agree before others rises, since the broker may be slow to let go of the session's own feeds.
+	lastCount int
+}
 
 func (s *session) hasOneReader() bool { return s.queue.Lock != "" || s.queue.Ordered }
 
@@ -51,7 +55,7 @@ func (s *session) meetRivals() (ready int, err error) {
 		if err != nil || state.Consumers == 0 || !time.Now().Before(end) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.others = state.Consumers
+			s.others, s.lastCount = state.Consumers, state.Consumers
 			return state.Messages, err
 		}
 	}
@@ -63,36 +67,37 @@ func (s *session) nextReview() time.Duration {
 }
 
 func (s *session) countRivals() {
-	s.mu.Lock()
-	counted := s.feed != nil || len(s.feeds) > 0 && s.feeds[0].quorum && s.feeds[0].unacked > 0
-	s.mu.Unlock()
 	if !s.sub.InOrder || s.hasOneReader() || s.queue.Kind == bus.Stream {
 		return
 	}
 	s.asking.Lock()
+	defer s.asking.Unlock()
+	s.mu.Lock()
+	own := s.ownConsumers()
+	s.mu.Unlock()
 	state, err := s.ch.QueueDeclarePassive(s.fullName, true, false, false, false, nil)
-	s.asking.Unlock()
-	if counted {
-		state.Consumers--
-	}
 	// A busy quorum queue answers with zeros.
-	if err == nil && state.Consumers >= 0 {
+	if err == nil && (state.Consumers > 0 || own == 0) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.others = state.Consumers
+		count := max(state.Consumers-own, 0)
+		s.others, s.lastCount = min(count, s.lastCount), count
 	}
 }
 
 // ghost is a lone reader's lost connection. Until the broker has noticed the
 // loss, that still holds messages, and a new one would get those behind them.
-type ghost struct{ until time.Time }
+type ghost struct {
+	consumers int // the most that the broker may count for it
+	until     time.Time
+}
 
 func (s *session) leaveGhost() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if conn := s.ch.Conn; conn.Gone() && s.keepsOrder() && !s.hasOneReader() && s.reading == nil {
 		// The broker gives up on a connection within three heartbeats.
-		s.ghost.until = time.Now().Add(3*conn.Heartbeat() + 5*time.Second)
+		s.ghost = ghost{s.ownConsumers(), time.Now().Add(3*conn.Heartbeat() + 5*time.Second)}
 	}
 }
 
@@ -103,7 +108,7 @@ func (c *consumer) outwaitGhost(conn *transport.Connection) bool {
 		if err != nil {
 			break // attaching meets the same fault, or mends it
 		}
-		if state.Consumers != 1 {
+		if state.Consumers == 0 || state.Consumers > c.ghost.consumers {
 			c.ghost = ghost{}
 			break
 		}

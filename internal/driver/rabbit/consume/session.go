@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -25,21 +26,29 @@ const ackPause = 100 * time.Millisecond
 // One goroutine for each subscription receives, and never waits for the broker
 // or the reader: the AMQP client would buffer without bound meanwhile. Another,
 // in run, makes the requests.
+//
+// A session ends at once if its channel is lost. Otherwise it ends in steps:
+// closing, when nothing more is offered; leaving, if it waits for what is lent
+// to be settled so that a new session can begin; and retiring, when it
+// completes its moves and acks.
 type session struct {
 	*consumer
-	ch    *transport.Channel
-	acks  *acks
-	lock  *lock.Lock // nil if the queue may have many readers
-	mover mover
-	began time.Time
+	ch   *transport.Channel
+	acks *acks
+	lock *lock.Lock // nil if the queue may have many readers
+	// mover serves Move, and renewer the renewals at the back of the queue.
+	mover, renewer mover
+	warned         atomic.Bool // of a renewal that failed
+	began          time.Time
 
 	alive context.Context         // ends when the channel has closed
 	fail  context.CancelCauseFunc // closes it
 	wake  chan struct{}           // tells run that there may be something to do
 
 	// asking is held for each request, since the AMQP client matches answers only by their type.
-	asking   sync.Mutex
-	barriers barriers
+	asking    sync.Mutex
+	barriers  barriers
+	roundTrip time.Duration
 
 	// The consumer's mutex guards these.
 	hand
@@ -47,19 +56,22 @@ type session struct {
 	rivals
 	streaming
 	gathering *gathering // set while returned messages are put in order
+	doubtful  []int64    // the places of copies that were not confirmed, and whose originals are in hand
 }
 
 // attach declares the topology and starts a session.
 func (c *consumer) attach(ctx context.Context, conn *transport.Connection) (*session, error) {
 	s := &session{consumer: c, began: time.Now(), wake: make(chan struct{}, 1), hand: hand{lent: map[uint64]*delivery{}}}
-	s.mover.session = s
+	c.answered.Store(false)
+	s.mover.session, s.mover.attempt = s, s.tryMoves
+	s.renewer.session, s.renewer.attempt = s, s.tryRenewals
 	s.alive, s.fail = context.WithCancelCause(c.trying)
 	if err := s.prepare(ctx, func() error { return s.open(conn) }); err != nil {
 		if s.alive.Err() != nil && errors.Is(err, context.Canceled) {
 			err = context.Cause(s.alive)
 		}
 		s.end(err)
-		if e, ok := errors.AsType[*amqp.Error](err); ok && e.Code == amqp.InternalError || errors.Is(err, context.DeadlineExceeded) {
+		if e, ok := errors.AsType[*amqp.Error](err); ok && e.Code == amqp.InternalError || errors.Is(err, context.DeadlineExceeded) && c.mayBeHung() {
 			err = fmt.Errorf("%w; %w", err, errHung)
 		}
 		return nil, fmt.Errorf("consume queue %q: %w", c.fullName, transport.Refused(err))
@@ -178,6 +190,7 @@ func (s *session) retire(cause error) {
 	s.closing, s.retiring = true, true
 	s.mu.Unlock()
 	s.mover.finish()
+	s.renewer.finish()
 	if s.alive.Err() == nil {
 		s.finishStream()
 	}

@@ -91,11 +91,17 @@ func (p *spool) take(d *delivery) error {
 	if err != nil {
 		return err
 	}
+	p.release(d)
+	d.Body = m.Body
+	return nil
+}
+
+// release forgets d's body.
+func (p *spool) release(d *delivery) {
 	if d.spooled.bodies--; d.spooled.bodies == 0 {
 		p.remove(d.spooled.segment)
 	}
-	d.Body, d.spooled = m.Body, nil
-	return nil
+	d.spooled = nil
 }
 
 func (p *spool) remove(s *segment) {

@@ -51,8 +51,9 @@ type Lock struct {
 	end    context.CancelCauseFunc
 	late   bool // the queue had a consumer already
 
-	firstProbe string
+	firstProbe string // its id, which is also the correlation id of all the contender's probes
 	unopposed  atomic.Bool
+	lastRival  atomic.Int64 // when a probe of another contender last came, in Unix nanoseconds
 	echo       atomic.Pointer[echo]
 }
 
@@ -130,6 +131,9 @@ func (l *Lock) receive(incoming <-chan amqp.Delivery, granted chan<- struct{}, k
 		} else {
 			_ = l.ch.Ack(spare, false) // a failure closes incoming
 		}
+		if d.Type == probeName && !d.Redelivered && d.CorrelationId != l.firstProbe {
+			l.lastRival.Store(time.Now().UnixNano())
+		}
 		if d.MessageId == l.firstProbe {
 			l.unopposed.Store(true)
 		} else if e := l.echo.Load(); e != nil && d.MessageId == e.id {
@@ -150,7 +154,7 @@ func (l *Lock) keepProbing() {
 }
 
 func (l *Lock) probe(ctx context.Context, id string) error {
-	return l.Publish(ctx, bus.Message{Name: probeName, ID: id})
+	return l.Publish(ctx, bus.Message{Name: probeName, ID: id, CorrelationID: l.firstProbe})
 }
 
 // Publish adds m to the lock's queue.
@@ -197,6 +201,9 @@ func (l *Lock) ReadAll(ctx context.Context) error {
 // Unopposed reports, after ReadAll, whether no living process had the lock when
 // this one joined. One that did would have taken its first probe.
 func (l *Lock) Unopposed() bool { return l.unopposed.Load() }
+
+// HasStandby reports whether the holder has lately had a probe of another contender.
+func (l *Lock) HasStandby() bool { return time.Since(time.Unix(0, l.lastRival.Load())) < 2*RenewEvery }
 
 // On reports whether the lock is alive on conn.
 func (l *Lock) On(conn *transport.Connection) bool {

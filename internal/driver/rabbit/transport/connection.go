@@ -98,6 +98,14 @@ func (c *Connection) version3() bool {
 // Heartbeat is the interval that the two sides agreed on, or 0 for none.
 func (c *Connection) Heartbeat() time.Duration { return c.amqp.Config.Heartbeat }
 
+// PauseReading leaves what the broker sends in the network until resume is
+// called. The AMQP client would buffer it without bound. Nothing may wait for
+// the broker meanwhile.
+func (c *Connection) PauseReading() (resume func()) {
+	c.socket.pauses.RLock()
+	return c.socket.pauses.RUnlock
+}
+
 // Gone reports whether the connection is lost.
 func (c *Connection) Gone() bool { return c.amqp.IsClosed() || c.socket.failure() != nil }
 

@@ -26,6 +26,7 @@ const (
 type socket struct {
 	raw, stream net.Conn // stream is raw, or TLS on top of it
 	in          *bufio.Reader
+	pauses      sync.RWMutex // read-locked by each who has paused the reading
 	silence     atomic.Int64 // the longest wait for a byte; 0 for no limit
 
 	mu      sync.Mutex
@@ -58,8 +59,14 @@ func (s *socket) renewDeadline() {
 	}
 }
 
+func (s *socket) awaitPauses() {
+	s.pauses.Lock()
+	defer s.pauses.Unlock()
+}
+
 func (s *socket) Read(p []byte) (int, error) {
 	if s.in.Buffered() == 0 {
+		s.awaitPauses()
 		s.renewDeadline()
 	}
 	n, err := s.in.Read(p)
