@@ -34,6 +34,25 @@ func TestTheAckTimeoutFailsOnlyAJobThatOutlastsIt(t *testing.T) {
 		hosttest.Equal(t, "attempts", attempts, []int{1, 2})
 	})
 
+	t.Run("a long job is parked though instances take turns at it", func(t *testing.T) {
+		r, s := newRabbitRig(t, node), manyWorkers.withShutdown(shortShutdown)
+		s.Queue.Retry = []time.Duration{}
+		r.start(s, hang)
+		r.start(s, hang)
+		r.send(s, r.items.next(0))
+		r.awaitParked("consumer_timeout")
+		r.expectNoOverlap()
+	})
+
+	t.Run("a batch that is too long is split", func(t *testing.T) {
+		r, s := newRabbitRig(t, node), batched.withShutdown(shortShutdown)
+		s.Queue.Retry = []time.Duration{10 * time.Millisecond, 10 * time.Millisecond}
+		r.declare(s)
+		r.send(s, r.items.spread(batchSize, 1)...)
+		r.start(s, take(350*time.Millisecond))
+		r.awaitAll()
+	})
+
 	t.Run("short jobs that wait their turn run once", func(t *testing.T) {
 		const jobs = 8
 		r := newRabbitRig(t, node)

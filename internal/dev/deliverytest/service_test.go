@@ -19,12 +19,15 @@ const (
 	temporaryExpiry = 2 * time.Second
 	// shortShutdown is the shutdown timeout of an instance whose handlers are meant to outlast it.
 	shortShutdown = 300 * time.Millisecond
+	// batchSize is the batch tag of batchListener.
+	batchSize = 8
 )
 
 // service describes a program that reads the work queue.
 type service struct {
 	Queue      hostbuilder.Queue
 	Tasks      bool // it takes tasks, and not events
+	Batches    bool // it takes events in batches
 	Replay     bool // it keeps the audit log, and replays it at each start
 	ListenFrom time.Time
 	Shutdown   time.Duration
@@ -36,6 +39,7 @@ type service struct {
 var (
 	oneWorker   = service{}
 	manyWorkers = service{Tasks: true}
+	batched     = service{Batches: true}
 	partitioned = service{Queue: hostbuilder.Queue{Partition: "Key", Retry: []time.Duration{time.Minute}}}
 	ordered     = service{Queue: hostbuilder.Queue{Ordered: true, Retry: []time.Duration{time.Minute}}}
 	stream      = service{Queue: hostbuilder.Queue{Kind: bus.Stream}}
@@ -63,8 +67,11 @@ func (s service) with(listeners ...listener.Definition) service {
 
 func (s service) builder(handle handler) *hostbuilder.Builder {
 	reader := listener.Of[eventListener]()
-	if s.Tasks {
+	switch {
+	case s.Tasks:
 		reader = listener.Of[taskListener]()
+	case s.Batches:
+		reader = listener.Of[batchListener]()
 	}
 	b := hostbuilder.New().AddListeners(reader).AddListeners(s.also...).RegisterDependencies(fx.Supply(handle)).
 		DeclareQueue(workQueue, s.Queue).WithTemporaryExpiry(temporaryExpiry)
@@ -87,6 +94,21 @@ type eventListener struct {
 }
 
 func (l *eventListener) On(ctx context.Context, e event) error { return l.Handle(ctx, e.item) }
+
+type batchListener struct {
+	_      listener.Queue        `queue:"work"`
+	_      listener.Topic[event] `batch:"8"`
+	Handle handler               `inject:""`
+}
+
+func (l *batchListener) On(ctx context.Context, events []event) error {
+	for _, e := range events {
+		if err := l.Handle(ctx, e.item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 type taskListener struct {
 	_      listener.Task[task]

@@ -67,3 +67,16 @@ func TestAReaderLetsANewerStandbyHaveAnUnknownTask(t *testing.T) {
 		r.expectOrder()
 	})
 }
+
+func TestOtherKeysGoOnBesideAnUnknownTaskAndALongJob(t *testing.T) {
+	const others = 20
+	onEachBus(t, func(t *testing.T, r *rig) {
+		older, _ := versions(partitioned.withShutdown(shortShutdown))
+		r.start(older, only(1, hang))
+		r.send(older, r.items.next(others))
+		r.awaitRuns(1)
+		hosttest.Must(t, r.publisher().Publish(t.Context(), newTask{item: r.items.next(others + 1)}))
+		r.send(older, r.items.spread(others, others)...)
+		r.awaitHandled(others)
+	})
+}

@@ -16,6 +16,7 @@ type Proxy struct {
 	listener net.Listener
 	target   string
 	running  sync.WaitGroup
+	sent     byteCount
 
 	mu    sync.Mutex
 	pairs map[*pair]struct{}
@@ -87,6 +88,16 @@ func (p *Proxy) setDown(down bool) {
 	p.down = down
 }
 
+// Sent is how many bytes the clients have written so far.
+func (p *Proxy) Sent() int64 { return p.sent.Load() }
+
+type byteCount struct{ atomic.Int64 }
+
+func (c *byteCount) Write(data []byte) (int, error) {
+	c.Add(int64(len(data)))
+	return len(data), nil
+}
+
 func (p *Proxy) each(do func(*pair)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -120,7 +131,7 @@ func (p *Proxy) serve(client net.Conn) {
 	p.mu.Unlock()
 	if !down {
 		var both sync.WaitGroup
-		both.Go(func() { c.forward(server, client, delay) })
+		both.Go(func() { c.forward(server, io.TeeReader(client, &p.sent), delay) })
 		c.forward(client, server, delay)
 		both.Wait()
 	}

@@ -53,3 +53,13 @@ func TestRetryRunsWhatAStreamThatKeepsOrderHasParked(t *testing.T) {
 		})
 	}
 }
+
+func TestDoctorSeesWhetherAStreamHasAReader(t *testing.T) {
+	connect(t, "")
+	h, err := hostbuilder.New().AddListeners(listener.Of[balances]()).WithLogger(hosttest.NewLog(t).Logger).Start()
+	hosttest.Must(t, err)
+	defer h.Close()
+	nijn(t, "doctor", "balances").Expect(t, 0, "a stream, 0 parked, 1 reading")
+	hosttest.Must(t, h.Close())
+	nijn(t, "doctor", "balances").Expect(t, 1, "0 reading")
+}

@@ -1,0 +1,67 @@
+package deliverytest
+
+import (
+	"testing"
+	"time"
+
+	"github.com/nijn/nijn/internal/dev/hosttest"
+)
+
+func TestAFullQueueDrainsThoughItRefusesRenewedCopies(t *testing.T) {
+	const limit = 50
+	r, s := onRabbit(t), manyWorkers.withShutdown(shortShutdown)
+	s.Queue.Concurrency = 4
+	r.rabbit.setPolicy(`^work$`, map[string]any{"max-length": limit, "overflow": "reject-publish"})
+	r.declare(s)
+	sent := 0
+	for sender := r.publisher(); sender.Publish(t.Context(), task{item: r.items.next(0)}) == nil; sent++ {
+		if sent > 2*limit {
+			t.Fatal("the queue never became full")
+		}
+	}
+	for range 2 {
+		in := r.start(s.withPrefetch(limit/2), hang)
+		r.awaitRuns(s.Queue.Concurrency, by(in))
+		_ = in.stop() // it names the handlers that it had to cancel
+	}
+	r.start(s, succeed)
+	r.awaitHandled(sent)
+}
+
+func TestAnInterruptedRenewalLosesNothingAndKeepsTheOrder(t *testing.T) {
+	t.Parallel()
+	const backlog = 40
+	for name, interrupt := range map[string]func(*instance){
+		"stop":  func(*instance) {},
+		"reset": (*instance).disconnect,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, s := onRabbit(t), partitioned.withPrefetch(backlog)
+			r.rabbit.setPolicy(`^(?!.*\.error$)`, map[string]any{"delivery-limit": 5})
+			r.declare(s)
+			r.send(s, large(r.items.spread(backlog, 1))...)
+			takeAll := func() *instance {
+				in := r.start(s, fail)
+				r.awaitRuns(1, by(in))
+				r.await("the instance has every message", func() bool { return r.broker.waiting() == 0 })
+				return in
+			}
+			hosttest.Must(t, takeAll().stop())
+			reader := takeAll()
+
+			renewing := r.create(s, fail)
+			renewing.proxy.Delay(20 * time.Millisecond)
+			hosttest.Must(t, renewing.host.StartListening(t.Context()))
+			hosttest.Must(t, reader.stop())
+			r.await("the first copies are on their way", func() bool { return renewing.proxy.Sent() > 4<<20 })
+			interrupt(renewing)
+			hosttest.Must(t, renewing.stop())
+
+			last := r.start(s, succeed)
+			r.awaitAll()
+			r.expectAcknowledged(last)
+			r.expectOrder()
+			r.expectNoRepeats()
+		})
+	}
+}
