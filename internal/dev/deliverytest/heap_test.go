@@ -16,11 +16,17 @@ var heapLine = regexp.MustCompile(`live heap: (\d+) MiB`)
 
 // reportHeap prints a child's live heap, again and again, until the process ends.
 func reportHeap() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	read := func() (live, allocated int64) {
+		metrics.Read(samples)
+		return int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+	}
 	for range time.Tick(200 * time.Millisecond) {
+		_, before := read()
 		runtime.GC()
-		metrics.Read(live)
-		fmt.Printf("live heap: %d MiB\n", live[0].Value.Uint64()>>20)
+		live, after := read()
+		// A collection takes all that is allocated meanwhile for live, and on a busy machine that is a lot.
+		fmt.Printf("live heap: %d MiB\n", max(live-(after-before), 0)>>20)
 	}
 }
 

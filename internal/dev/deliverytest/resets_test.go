@@ -2,9 +2,12 @@ package deliverytest
 
 import (
 	"context"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/listener"
 )
 
 // passProbe sends a task and waits for it. By then, all that was ahead of it has been delivered.
@@ -72,4 +75,27 @@ func TestNewTasksStartBesideThoseThatAResetInterrupted(t *testing.T) {
 		r.expectAcknowledged(in)
 		hosttest.Equal(t, "runs of the long jobs", len(r.find(func(r run) bool { return r.n <= jobs })), jobs)
 	})
+}
+
+// Among so many resets, some take a delivery just as its attempt ends.
+func TestNoRetryIsForgottenInAStormOfResets(t *testing.T) {
+	t.Parallel()
+	const keys, resets = 200, 500
+	r, s := newMemoryRig(t), partitioned
+	s.Queue.Retry = slices.Repeat([]time.Duration{time.Millisecond}, 20)
+	mended := r.newGate()
+	r.start(s, mended.untilOpen(func(ctx context.Context, it item) error {
+		if listener.Delivery(ctx).Attempt == len(s.Queue.Retry) {
+			return mended.wait(ctx, it)
+		}
+		return errBroken
+	}))
+	r.send(s, r.items.spread(keys, keys)...)
+	for range resets {
+		time.Sleep(2 * time.Millisecond)
+		r.memory.Down()
+		r.memory.Up()
+	}
+	mended.open()
+	r.awaitAll()
 }
