@@ -69,7 +69,8 @@ func (s *scheduler) resume(e *entry) (run bool) {
 	key := marks.KeyOf(&e.Message)
 	s.locked(func() {
 		// A driver that was copying the message when it lost its connection may bring it once more.
-		if got, found = s.results.byKey[key]; got.verdict.Settles() && found && e.ID != "" {
+		// One that has to be moved is not done, since the move can still be lost.
+		if got, found = s.results.byKey[key]; found && got.verdict.Settles() && !got.verdict.Moves() && e.ID != "" {
 			s.results.byKey[key] = result{verdict: dispatch.Verdict{Outcome: dispatch.Skipped}, kept: got.kept}
 		} else {
 			delete(s.results.byKey, key)

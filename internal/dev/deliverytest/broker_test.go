@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"path"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -69,13 +70,13 @@ func (b *rabbitBroker) has(queue string) bool {
 	return slices.Contains(queues, listed{queue})
 }
 
-func (b *rabbitBroker) inspect() amqp.Queue {
-	q, err := b.ch.QueueDeclarePassive(workQueue, true, false, false, false, nil)
+func (b *rabbitBroker) inspect(queue string) amqp.Queue {
+	q, err := b.ch.QueueDeclarePassive(queue, true, false, false, false, nil)
 	hosttest.Must(b.t, err)
 	return q
 }
 
-func (b *rabbitBroker) waiting() int { return b.inspect().Messages }
+func (b *rabbitBroker) waiting() int { return b.inspect(workQueue).Messages }
 
 func (b *rabbitBroker) parked() []bus.Message {
 	for {
@@ -99,4 +100,21 @@ func (b *rabbitBroker) parked() []bus.Message {
 func (b *rabbitBroker) setPolicy(pattern string, definition map[string]any) {
 	policy := map[string]any{"pattern": pattern, "apply-to": "queues", "definition": definition}
 	hosttest.Must(b.t, b.node.API(b.t.Context(), http.MethodPut, "policies/"+path.Base(b.url)+"/test", policy, nil))
+}
+
+// fill makes a queue refuse messages, until empty is called.
+func (b *rabbitBroker) fill(queue string) (empty func()) {
+	b.setPolicy("^"+regexp.QuoteMeta(queue)+"$", map[string]any{"max-length": 1, "overflow": "reject-publish"})
+	ch, err := b.conn.Channel()
+	hosttest.Must(b.t, err)
+	hosttest.Must(b.t, ch.Confirm(false))
+	hosttest.Eventually(b.t, "the queue is full", func() bool {
+		confirm, err := ch.PublishWithDeferredConfirm("", queue, false, false, amqp.Publishing{})
+		hosttest.Must(b.t, err)
+		return !confirm.Wait()
+	})
+	return func() {
+		_, err := ch.QueuePurge(queue, false)
+		hosttest.Must(b.t, err)
+	}
 }

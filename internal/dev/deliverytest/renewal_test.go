@@ -1,10 +1,13 @@
 package deliverytest
 
 import (
+	"context"
 	"testing"
 	"time"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/publisher"
 )
 
 func TestAFullQueueDrainsThoughItRefusesRenewedCopies(t *testing.T) {
@@ -64,4 +67,24 @@ func TestAnInterruptedRenewalLosesNothingAndKeepsTheOrder(t *testing.T) {
 			r.expectNoRepeats()
 		})
 	}
+}
+
+func TestRenewalKeepsMessagesThatShareAnIDAndABody(t *testing.T) {
+	r, it := onRabbit(t), item{N: 1}
+	r.declare(partitioned)
+	for _, correlation := range []string{"paid", "shipped"} {
+		sameID := publisher.Use(func(ctx context.Context, msgs []bus.Message, next func(context.Context) error) error {
+			msgs[0].ID, msgs[0].CorrelationID = "7", correlation
+			return next(ctx)
+		})
+		hosttest.Must(t, r.publisher(sameID).Publish(t.Context(), event{item: it}))
+	}
+	for range 3 {
+		in := r.start(partitioned, fail)
+		r.awaitRuns(1, by(in))
+		r.await("the instance has both", func() bool { return r.broker.waiting() == 0 })
+		hosttest.Must(t, in.stop())
+	}
+	r.start(partitioned, succeed)
+	r.await("both are handled", func() bool { return r.succeeded(it.N) == 2 })
 }

@@ -99,3 +99,27 @@ func TestNoRetryIsForgottenInAStormOfResets(t *testing.T) {
 	mended.open()
 	r.awaitAll()
 }
+
+func TestAFailureIsRetriedThoughBothItsDeliveryAndItsMoveAreLost(t *testing.T) {
+	r, s := onRabbit(t), manyWorkers
+	s.Queue.Retry = []time.Duration{time.Minute}
+	job := r.newGate()
+	in := r.start(s, only(1, func(ctx context.Context, it item) error {
+		_ = job.wait(ctx, it)
+		return errBroken
+	}))
+	const delayQueue = workQueue + ".retry.1m"
+	empty := r.rabbit.fill(delayQueue)
+	r.send(s, r.items.next(0))
+	r.awaitRuns(1)
+	in.disconnect()
+	job.open()
+	in.reconnect()
+	for range 2 {
+		r.passProbe()
+		time.Sleep(200 * time.Millisecond) // for the move to be refused
+		in.reset()
+	}
+	empty()
+	r.await("the task waits for its retry", func() bool { return r.rabbit.inspect(delayQueue).Messages > 0 })
+}

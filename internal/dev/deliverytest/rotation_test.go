@@ -104,5 +104,5 @@ func cutOff(in *instance) {
 // stopOverdue ends the only instance, whose handlers hang, and waits until the broker knows.
 func stopOverdue(in *instance) {
 	_ = in.stop() // it names the handlers that it cancelled
-	in.rig.await("the queue has no consumer", func() bool { return in.rig.rabbit.inspect().Consumers == 0 })
+	in.rig.await("the queue has no consumer", func() bool { return in.rig.rabbit.inspect(workQueue).Consumers == 0 })
 }

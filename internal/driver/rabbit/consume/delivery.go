@@ -18,7 +18,7 @@ type delivery struct {
 	offset  int64  // in a stream
 	returns int64  // how often the broker has had it back, if it counts that
 	place   int64  // in the front, if it is a copy there
-	sum     uint32 // of its body, if it was gathered
+	print   string // its fingerprint, if it was gathered or came from the front
 	spooled *spooled
 
 	state atomic.Int32

@@ -49,6 +49,14 @@ func (d *delivery) readReturns() {
 	}
 }
 
+// copyID tells a copy in the front from every other, whichever instance stored it.
+type copyID struct {
+	print string
+	place int64
+}
+
+func (d *delivery) copyID() copyID { return copyID{d.print, d.place} }
+
 func (d *delivery) isWorn() bool { return d.returns >= wornAfter }
 
 // renewed returns the copy of m. It has not failed, so it still expires.
@@ -111,6 +119,7 @@ func (s *session) renewGathered(g *gathering) error {
 	due, expected := s.dueForRenewal(), g.front
 	s.mu.Unlock()
 	if len(due) == 0 {
+		s.flapping.end()
 		return nil
 	}
 	if s.feed != nil && !s.queue.Ordered {
@@ -192,7 +201,7 @@ func (s *session) copyToFront(originals []*delivery) (replaced int, err error) {
 			replaced++
 			s.discard(d)
 		} else {
-			s.doubtful = append(s.doubtful, d.place)
+			s.doubtful = append(s.doubtful, d.copyID())
 		}
 	}
 	s.backlog = slices.DeleteFunc(s.backlog, (*delivery).isDiscarded)

@@ -3,14 +3,13 @@ package consume
 import (
 	"cmp"
 	"context"
-	"hash/crc32"
 	"math"
 	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/fingerprint"
 	"github.com/nijn/nijn/internal/wait"
 )
 
@@ -88,16 +87,17 @@ func (s *session) listenToFront(prefetch int) error {
 func (s *session) receiveFront(f *feed, from *amqp.Delivery) {
 	d := s.newDelivery(f, from)
 	d.Redelivered = true // or it would not be there
+	d.print = fingerprint.Of(&d.Message)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f.unacked++
 	switch g := s.gathering; {
 	case s.alive.Err() != nil:
 	case g != nil:
-		g.front, d.sum = g.front+1, crc32.ChecksumIEEE(d.Body)
+		g.front++
 		s.addToBacklog(d)
 		wait.Signal(g.news)
-	case slices.Contains(s.doubtful, d.place):
+	case slices.Contains(s.doubtful, d.copyID()):
 		s.ack(d)
 	default:
 		s.sendToBack(d) // another consumer put it there, so there is no order to keep
@@ -123,7 +123,7 @@ func (s *session) gatherFront(g *gathering) error {
 func (s *session) gather(d *delivery) {
 	g := s.gathering
 	g.own, g.size = g.own+1, g.size+d.size
-	d.sum = crc32.ChecksumIEEE(d.Body)
+	d.print = fingerprint.Of(&d.Message)
 	g.fresh = g.fresh || d.returns == 0
 	s.addToBacklog(d)
 	wait.Signal(g.news)
@@ -173,27 +173,27 @@ func (s *session) sortGathered() {
 		return cmp.Or(cmp.Compare(aPart, bPart), cmp.Compare(aWithin, bWithin), cmp.Compare(a.returns, b.returns))
 	})
 
-	type identity struct {
-		id              string
-		place, attempts int64
-		sum             uint32
-	}
-	copied := map[identity]bool{}
+	s.dropRenewed()
+	s.spoolTail()
+}
+
+// dropRenewed acknowledges each message of a sorted backlog whose copy is there too.
+func (s *session) dropRenewed() {
+	copies, unmatched := map[copyID]bool{}, map[string]int{}
 	for _, d := range s.backlog {
-		attempts, _ := d.Headers.Int(bus.HeaderAttempts)
-		// Without an id, only the place tells a copy from another message that looks the same.
-		same := identity{id: d.ID, attempts: attempts, sum: d.sum}
-		if d.ID == "" {
-			same.place = d.place
-		}
-		if copied[same] && (d.feed.front || d.returns > 0) {
+		switch {
+		case d.place > 0 && copies[d.copyID()]:
 			s.discard(d)
-		} else if d.place > 0 {
-			copied[same] = true
+		case d.place > 0:
+			copies[d.copyID()] = true
+			unmatched[d.print]++
+		// Without an id, it may be another message that looks the same.
+		case d.ID != "" && unmatched[d.print] > 0 && (d.feed.front || d.returns > 0):
+			unmatched[d.print]--
+			s.discard(d)
 		}
 	}
 	s.backlog = slices.DeleteFunc(s.backlog, (*delivery).isDiscarded)
-	s.spoolTail()
 }
 
 // await reports true once done holds, which is called with the mutex held. It

@@ -56,7 +56,7 @@ type session struct {
 	rivals
 	streaming
 	gathering *gathering // set while returned messages are put in order
-	doubtful  []int64    // the places of copies that were not confirmed, and whose originals are in hand
+	doubtful  []copyID   // copies that were not confirmed, and whose originals are in hand
 }
 
 // attach declares the topology and starts a session.
