@@ -23,8 +23,9 @@ const (
 	// Gathering goes in steps, which bound how much comes at once, and how many fresh
 	// messages come too. They grow by half where that is more, to keep the feeds few.
 	stepCount, stepBytes = 256, 8 << 20
-	// gatherPatience is how long a silence lasts before the queue is asked whether more can come.
-	gatherPatience = time.Second
+	// In a silence the queue is asked whether more can come, first after askAfter.
+	// Unless others are seen to have taken the rest, the silence may last gatherPatience.
+	askAfter, gatherPatience = 100 * time.Millisecond, time.Second
 	// frontPrefetch serves a reader that only passes the front's messages on.
 	frontPrefetch = 16
 )
@@ -200,26 +201,35 @@ func (s *session) dropRenewed() {
 // gives up if nothing more can come from the queue: messages expire, and
 // others may take them.
 func (s *session) await(g *gathering, queue string, done func() bool) (bool, error) {
-	for empty := false; ; {
+	heard, lastReady, wasShared := time.Now(), time.Now(), false
+	for {
 		s.mu.Lock()
-		finished := done()
+		finished, own := done(), 1
+		if queue == s.queue.Name {
+			own = s.ownConsumers()
+		}
 		s.mu.Unlock()
 		if finished {
 			return true, nil
 		}
 		select {
 		case <-g.news:
-			empty = false
+			heard, lastReady, wasShared = time.Now(), time.Now(), false
 		case <-s.alive.Done():
 			return false, context.Cause(s.alive)
-		case <-time.After(gatherPatience):
-			// Twice in a row, as the last message may be on its way. The broker
-			// sends a standby on an ordered queue nothing.
+		case <-time.After(askAfter):
 			state, err := s.client.Count(s.alive, s.ch.Conn, queue)
-			if err != nil || empty && state.Messages == 0 || s.queue.Ordered && state.Consumers > 1 {
+			if state.Messages > 0 {
+				lastReady = time.Now()
+			}
+			// Twice in a row, as the last message may be on its way.
+			shared := state.Messages == 0 && state.Consumers > own && !s.hasOneReader()
+			// The broker sends a standby on an ordered queue nothing.
+			standby := s.queue.Ordered && state.Consumers > 1 && time.Since(heard) > gatherPatience
+			if err != nil || shared && wasShared || standby || time.Since(lastReady) > 2*gatherPatience {
 				return false, err
 			}
-			empty = state.Messages == 0
+			wasShared = shared
 		}
 	}
 }
