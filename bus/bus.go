@@ -58,6 +58,9 @@ type Bus interface {
 	// replaces all of that queue's entries with what merge makes of them. Callers
 	// have the queue to themselves, one after another. After an error, the entry
 	// may have been added or not. An entry may come to merge more than once.
+	//
+	// With a nil merge it only adds the entry, and does so even while the broker
+	// blocks publishers. That is for a process that is stopping.
 	Compact(ctx context.Context, queue string, entry []byte, merge func(entries [][]byte) []byte) error
 
 	// Health is nil only while the bus can publish.

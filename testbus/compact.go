@@ -15,7 +15,9 @@ func (b *Bus) Compact(ctx context.Context, queue string, entry []byte, merge fun
 		if !ok {
 			return fmt.Errorf("%w: there is no queue %q; declare it first", bus.ErrNoRoute, queue)
 		}
-		q.compacted = [][]byte{bytes.Clone(merge(append(q.compacted, entry)))}
+		if q.compacted = append(q.compacted, bytes.Clone(entry)); merge != nil {
+			q.compacted = [][]byte{bytes.Clone(merge(q.compacted))}
+		}
 		return nil
 	})
 }

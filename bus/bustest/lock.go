@@ -62,8 +62,9 @@ var lockPromises = []promise{
 		for range 8 {
 			r.ok("Compact", <-errs)
 		}
+		r.ok("Compact with no merge", r.bus.Compact(r.ctx, q.Name, []byte("i"), nil))
 		r.ok("Compact", r.bus.Compact(r.ctx, q.Name, nil, func(entries [][]byte) []byte { left = union(entries); return left }))
-		equal(r, "what is left", string(left), "abcdefgh")
+		equal(r, "what is left", string(left), "abcdefghi")
 		r.is("Compact on a missing queue", r.bus.Compact(r.ctx, "absent", nil, union), bus.ErrNoRoute)
 	}},
 }

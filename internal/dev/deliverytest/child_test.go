@@ -33,7 +33,7 @@ func (r *rig) startChild(s service, h handler) *instance {
 	r.t.Cleanup(server.Close)
 	orders, err := json.Marshal(childOrders{Service: s, BrokerURL: in.connect(), HandlerURL: server.URL})
 	hosttest.Must(r.t, err)
-	in.process = proctest.Start(r.t, os.Args[0], []string{childVariable + "=" + string(orders)})
+	in.process = proctest.Start(r.t, os.Args[0], []string{childVariable + "=" + string(orders), "TMPDIR=" + r.t.TempDir()})
 	return in
 }
 

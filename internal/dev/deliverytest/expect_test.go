@@ -90,6 +90,14 @@ func (r *rig) expectNoRun(complaint string, wrong filter) {
 	}
 }
 
+// expectNoSuspect looks at the instances in this process.
+func (r *rig) expectNoSuspect() {
+	r.t.Helper()
+	if len(r.log.Lines("runs alone")) > 0 {
+		r.t.Error("a healthy message has run alone")
+	}
+}
+
 func (r *rig) expectOrder() {
 	r.t.Helper()
 	r.expectNoRun("began before their predecessor had succeeded", func(r run) bool { return r.early })

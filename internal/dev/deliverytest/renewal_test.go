@@ -31,6 +31,21 @@ func TestAFullQueueDrainsThoughItRefusesRenewedCopies(t *testing.T) {
 	r.awaitHandled(sent)
 }
 
+func TestAFullQueueUnderADeliveryLimitLosesNothing(t *testing.T) {
+	r, s := onRabbit(t), manyWorkers.withShutdown(shortShutdown)
+	s.Queue.Concurrency = 2
+	r.declare(s)
+	r.send(s, r.items.spread(40, 40)...)
+	r.rabbit.setPolicy(`^(?!.*\.error$)`, map[string]any{"delivery-limit": 5, "max-length": 10, "overflow": "reject-publish"})
+	for range 12 {
+		in := r.start(s, hang)
+		r.awaitRuns(s.Queue.Concurrency, by(in))
+		_ = in.stop() // it names the handlers that it had to cancel
+	}
+	r.start(s, succeed)
+	r.awaitAll()
+}
+
 func TestAnInterruptedRenewalLosesNothingAndKeepsTheOrder(t *testing.T) {
 	t.Parallel()
 	const backlog = 40

@@ -54,6 +54,35 @@ func TestAJobThatEndsDuringAnOutageDoesNotRunAgain(t *testing.T) {
 	})
 }
 
+func TestAStopWhileCutOffIsNoDeath(t *testing.T) {
+	r, s := onRabbit(t), manyWorkers.withShutdown(shortShutdown)
+	r.declare(s)
+	r.send(s, r.items.next(0))
+	for range manyReturns {
+		in := r.start(s, hang)
+		r.awaitRuns(1, by(in))
+		in.disconnect()
+		hosttest.Mentions(t, in.stop(), "shutdown timeout")
+	}
+	r.start(s, succeed)
+	r.awaitAll()
+	r.expectNoSuspect()
+}
+
+func TestInstancesThatStayCutOffAreNotDead(t *testing.T) {
+	r := onRabbit(t)
+	r.declare(manyWorkers)
+	r.send(manyWorkers, r.items.next(0))
+	for range manyReturns {
+		in := r.start(manyWorkers, r.newGate().wait)
+		r.awaitRuns(1, by(in))
+		in.disconnect()
+	}
+	r.start(manyWorkers, succeed)
+	r.awaitAll()
+	r.expectNoSuspect()
+}
+
 func TestNewTasksStartBesideThoseThatAResetInterrupted(t *testing.T) {
 	onEachBus(t, func(t *testing.T, r *rig) {
 		const jobs = 8

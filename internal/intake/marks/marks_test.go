@@ -2,7 +2,9 @@ package marks
 
 import (
 	"context"
+	"log"
 	"log/slog"
+	"os"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -47,15 +49,41 @@ func start(t *testing.T, b bus.Bus) (book *Book, cut *atomic.Bool) {
 	return book, &way.cut
 }
 
+// die ends a process without a word.
+func die(book *Book) {
+	book.stop()
+	<-book.stopped
+}
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "marks")
+	if err == nil {
+		err = os.Setenv("TMPDIR", dir) // for the entries of those that are cut off
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	m.Run()
+}
+
 func TestWhatCountsAsADeath(t *testing.T) {
 	for _, tc := range []struct {
 		name string
 		end  func(book *Book, cut *atomic.Bool)
 		want Finding
 	}{
-		{"silence", func(_ *Book, cut *atomic.Bool) { cut.Store(true) }, Finding{Deaths: 2}},
+		{"silence", func(book *Book, _ *atomic.Bool) { die(book) }, Finding{Deaths: 2}},
 		{"a clean stop", func(book *Book, _ *atomic.Bool) { book.Close(context.Background(), nil) }, Finding{}},
 		{"a copy that is still running", func(*Book, *atomic.Bool) {}, Finding{}},
+		{"a stop while cut off", func(book *Book, cut *atomic.Bool) {
+			cut.Store(true)
+			book.Close(context.Background(), nil)
+		}, Finding{}},
+		{"a long outage", func(book *Book, cut *atomic.Bool) {
+			cut.Store(true)
+			book.Unmark("m", false)
+		}, Finding{}},
 		{"a lost connection", func(book *Book, cut *atomic.Bool) {
 			cut.Store(true)
 			book.Unmark("m", false)
@@ -85,7 +113,7 @@ func TestEachOfTwoKillersIsFound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, killers, deaths := newBus(t), []Key{"first", "second"}, 0
 		for ; deaths <= 10; deaths++ {
-			book, cut := start(t, b)
+			book, _ := start(t, b)
 			findings := book.Mark(t.Context(), killers)
 			next := slices.IndexFunc(killers, func(key Key) bool { return !findings[key].Lethal() })
 			if next < 0 {
@@ -94,7 +122,7 @@ func TestEachOfTwoKillersIsFound(t *testing.T) {
 			if findings[killers[next]].Suspect() {
 				book.SetAlone(t.Context(), killers[next])
 			}
-			cut.Store(true)
+			die(book)
 		}
 		if deaths != 7 {
 			t.Errorf("it took %d deaths with marks, want 4 for the first and 3 for the second", deaths)

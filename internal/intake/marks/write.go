@@ -68,12 +68,20 @@ func (k *Book) write(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	type reading struct {
+		ledger
+		deliveredFor []string
+	}
 	entry, withdrawn := k.nextEntry()
-	read := make(chan ledger, 1)
-	err := k.bus.Compact(ctx, k.queue, entry.encode(), func(entries [][]byte) []byte {
+	read := make(chan reading, 1)
+	err := k.store(ctx, entry, func(entries [][]byte) []byte {
 		l := merge(entries, time.Now())
+		undelivered, processes := readUndelivered(l)
+		if len(undelivered) > 0 {
+			l = merge(append(undelivered, entries...), time.Now())
+		}
 		select {
-		case read <- l:
+		case read <- reading{l, processes}:
 		default: // the driver has had to start over, and the first reading will do
 		}
 		return l.encode()
@@ -84,8 +92,10 @@ func (k *Book) write(ctx context.Context) error {
 	if k.failing = err != nil; err != nil {
 		return err
 	}
+	got := <-read
+	removeUndelivered(got.deliveredFor...)
 	k.stored = !withdrawn
-	k.others = maps.Clone((<-read).Records)
+	k.others = maps.Clone(got.Records)
 	delete(k.others, k.process)
 	seen := make(map[edition]time.Time, len(k.others))
 	for process, r := range k.others {
@@ -94,6 +104,30 @@ func (k *Book) write(ctx context.Context) error {
 	}
 	k.seen = seen
 	return nil
+}
+
+// store is [bus.Bus.Compact], with a file for an entry that does not get there in time.
+// It is called by one goroutine at a time.
+func (k *Book) store(ctx context.Context, entry ledger, merge func([][]byte) []byte) error {
+	encoded := entry.encode()
+	leave := func() {
+		if _, ours := entry.Records[k.process]; ours {
+			k.hasFile = leaveUndelivered(k.process, encoded) == nil
+		}
+	}
+	early := k.bus.Health() != nil // the write may take longer than the others wait
+	if early {
+		leave()
+	}
+	err := k.bus.Compact(ctx, k.queue, encoded, merge)
+	switch {
+	case err != nil && !early:
+		leave()
+	case err == nil && k.hasFile:
+		k.hasFile = false
+		removeUndelivered(k.process)
+	}
+	return err
 }
 
 // nextEntry also reports whether the entry leaves no mark of this process.

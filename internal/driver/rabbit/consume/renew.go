@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/wait"
 )
 
 // A delivery-limit policy makes the broker delete a message that has been
@@ -77,11 +76,8 @@ func renewed(m *bus.Message, queue string, place int64) bus.Message {
 func (s *session) storeBriefly(copies []bus.Message) (stored []bool, err error) {
 	ctx, cancel := context.WithTimeout(s.alive, renewTimeout)
 	defer cancel()
-	s.client.Spawn(func() {
-		for !s.client.Blocked() && wait.For(ctx, 20*time.Millisecond) {
-		}
-		cancel()
-	})
+	ctx, cancel = s.client.UntilBlocked(ctx)
+	defer cancel()
 	if stored, err = s.client.Store(ctx, copies); err != nil && s.alive.Err() == nil && !s.warned.Swap(true) {
 		s.log.Warn("cannot renew messages that keep coming back, so they are handled as they are; "+
 			"under a delivery-limit policy, each restart until then brings them nearer to deletion", "cause", err.Error())
@@ -96,8 +92,8 @@ func (s *session) sendToBack(d *delivery) {
 	}
 }
 
-// tryRenewals is the renewer's attempt. It leaves nothing to try again.
-func (s *session) tryRenewals(moves []move) ([]move, error) {
+// tryRenewals is the renewer's attempt. A worn message that its queue refuses, being full, is tried in the front.
+func (s *session) tryRenewals(moves []move) (left []move, _ error) {
 	stored, _ := s.storeBriefly(copiesOf(moves))
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -105,11 +101,14 @@ func (s *session) tryRenewals(moves []move) ([]move, error) {
 		switch {
 		case stored[i]:
 			s.acknowledge(m.original)
+		case m.original.isWorn() && s.queue.Front != "" && m.copy.RoutingKey != s.queue.Front:
+			m.copy.RoutingKey = s.queue.Front
+			left = append(left, m)
 		case s.alive.Err() == nil && !s.closing:
 			s.accept(m.original)
 		}
 	}
-	return nil, nil
+	return left, nil
 }
 
 // renewGathered replaces the worn messages of a sorted backlog by copies in the

@@ -16,18 +16,7 @@ const entryName = "nijn.Entry"
 
 // Compact implements [bus.Bus.Compact].
 func Compact(ctx context.Context, client *transport.Client, queue string, entry []byte, merge func([][]byte) []byte) error {
-	if client.Blocked() {
-		return fmt.Errorf("%w: it blocks publishers", bus.ErrUnavailable)
-	}
-	c := compaction{client, queue}
-	// The entry goes first, so that it counts even if the queue's holder never lets go.
-	err := c.add(ctx, "", entry)
-	if err == nil {
-		err = client.Insist(ctx, func(conn *transport.Connection) error {
-			return client.Await(ctx, func() error { return c.run(ctx, conn, entry, merge) })
-		})
-	}
-	if err != nil {
+	if err := (compaction{client, queue}).carryOut(ctx, entry, merge); err != nil {
 		return fmt.Errorf("queue %q: %w", client.Names.Full(queue), transport.Refused(err))
 	}
 	return nil
@@ -38,8 +27,24 @@ type compaction struct {
 	queue  string
 }
 
-func (c compaction) add(ctx context.Context, id string, entry []byte) error {
-	return c.client.Publish(ctx, bus.Message{RoutingKey: c.queue, Name: entryName, ID: id, Body: entry})
+func (c compaction) carryOut(ctx context.Context, entry []byte, merge func([][]byte) []byte) error {
+	if merge == nil {
+		return c.client.PublishLast(ctx, c.message("", entry))
+	}
+	if c.client.Blocked() {
+		return fmt.Errorf("%w: it blocks publishers", bus.ErrUnavailable)
+	}
+	// The entry goes first, so that it counts even if the queue's holder never lets go.
+	if err := c.client.Publish(ctx, c.message("", entry)); err != nil {
+		return err
+	}
+	return c.client.Insist(ctx, func(conn *transport.Connection) error {
+		return c.client.Await(ctx, func() error { return c.run(ctx, conn, entry, merge) })
+	})
+}
+
+func (c compaction) message(id string, entry []byte) bus.Message {
+	return bus.Message{RoutingKey: c.queue, Name: entryName, ID: id, Body: entry}
 }
 
 func (c compaction) run(ctx context.Context, conn *transport.Connection, entry []byte, merge func([][]byte) []byte) error {
@@ -69,13 +74,14 @@ func (c compaction) run(ctx context.Context, conn *transport.Connection, entry [
 		if !open {
 			return ch.WhyEnded()
 		}
+		c.client.Unfold(&last)
 		if entries = append(entries, last.Body); len(entries) == 1 {
-			if err := c.add(ctx, end, entry); err != nil {
+			if err := c.client.Publish(ctx, c.message(end, entry)); err != nil {
 				return err
 			}
 		}
 	}
-	if err := c.add(ctx, "", merge(entries)); err != nil {
+	if err := c.client.Publish(ctx, c.message("", merge(entries))); err != nil {
 		return err
 	}
 	return ch.Ack(last.DeliveryTag, true)

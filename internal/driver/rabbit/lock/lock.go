@@ -115,6 +115,7 @@ func (l *Lock) receive(incoming <-chan amqp.Delivery, granted chan<- struct{}, k
 	var held uint64
 	holdsProbe := true
 	for d := range incoming {
+		l.client.Unfold(&d)
 		keep, isProbe := holdsProbe, d.Type == probeName || keeper == nil
 		if !isProbe {
 			var err error
@@ -160,10 +161,13 @@ func (l *Lock) probe(ctx context.Context, id string) error {
 // Publish adds m to the lock's queue.
 func (l *Lock) Publish(ctx context.Context, m bus.Message) error {
 	m.RoutingKey = l.queue
-	if err := l.client.Publish(ctx, m); err != nil {
-		return l.explain(err)
-	}
-	return nil
+	return l.explain(l.client.Publish(ctx, m))
+}
+
+// PublishLast is Publish for a holder that is stopping. It works during an alarm too.
+func (l *Lock) PublishLast(ctx context.Context, m bus.Message) error {
+	m.RoutingKey = l.queue
+	return l.explain(l.client.PublishLast(ctx, m))
 }
 
 // IsOurs reports whether the lock is this contender's from the start.
@@ -217,5 +221,8 @@ func (l *Lock) Release() {
 }
 
 func (l *Lock) explain(err error) error {
+	if err == nil {
+		return nil
+	}
 	return fmt.Errorf("queue %q: %w", l.client.Names.Full(l.queue), transport.Refused(err))
 }

@@ -17,7 +17,7 @@ import (
 const (
 	saveEvery = 200 * time.Millisecond
 	saveAfter = 2048 // messages
-	// lastSaveTimeout is how long a stop waits for a broker that takes no publishes.
+	// lastSaveTimeout is how long a stop waits for the broker.
 	lastSaveTimeout = 2 * time.Second
 )
 
@@ -56,8 +56,12 @@ func (s *saver) save(ctx context.Context) error {
 	s.record.Place, s.savedAt = at, time.Time{}
 	s.record.Sequence++
 	body, err := json.Marshal(s.record)
+	publish := s.position.Publish
+	if !s.record.Running {
+		publish = s.position.PublishLast
+	}
 	if err == nil {
-		err = s.position.Publish(ctx, bus.Message{Name: recordName, ContentType: "application/json", Body: body})
+		err = publish(ctx, bus.Message{Name: recordName, ContentType: "application/json", Body: body})
 	}
 	if err == nil {
 		s.savedAt = time.Now()

@@ -165,12 +165,6 @@ func (b *Client) ReceivingNow() (*Connection, error) { return b.receiving.now() 
 // Inspecting waits for a connection that has declared nothing.
 func (b *Client) Inspecting(ctx context.Context) (*Connection, error) { return b.inspecting.get(ctx) }
 
-// Blocked reports whether the broker has said that it takes no publishes.
-func (b *Client) Blocked() bool {
-	conn, _ := b.sending.now()
-	return conn != nil && conn.alarm.Load() != nil
-}
-
 // User is a consumer, as far as the client looks after it.
 type User struct {
 	// Topology has full names. Declare is called whenever the broker may have lost it.
