@@ -38,6 +38,19 @@ func (e *UnroutedError) Error() string {
 
 func (e *UnroutedError) Unwrap() error { return ErrNoRoute }
 
+// RefusedError lists the messages of one Publish that a queue has turned down.
+// The others are stored, or are among the unrouted. It matches [ErrRefused].
+type RefusedError struct {
+	// Indexes and Unrouted are positions among Publish's messages, in ascending order.
+	Indexes, Unrouted []int
+}
+
+func (e *RefusedError) Error() string {
+	return fmt.Sprintf("%v %d of the messages; a queue is full or down", ErrRefused, len(e.Indexes))
+}
+
+func (e *RefusedError) Unwrap() error { return ErrRefused }
+
 // ConflictError says that a queue or exchange exists with other arguments.
 type ConflictError struct {
 	Kind     string // "queue" or "exchange"

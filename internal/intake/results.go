@@ -28,14 +28,20 @@ type result struct {
 // keep notes how far a lost entry has got.
 func (r *results) keep(e *entry, cause error) {
 	got := result{e.verdict, e.due, time.Now(), !e.verdict.Settles() && e.passesOnPast()}
+	timedOut := errors.As(cause, new(*bus.AckTimeoutError))
 	switch {
 	case got.verdict.Outcome == "":
 		return
-	case got.verdict.Settles() && !got.verdict.Moves() && e.ID == "":
-		return // a later message that looks the same would be acknowledged unhandled
-	case !got.verdict.Settles() && !errors.Is(cause, bus.ErrGivenBack) && !errors.As(cause, new(*bus.AckTimeoutError)):
+	case got.verdict.Settles() && e.ID == "" && (!timedOut || !got.verdict.Moves()):
+		// A later message that looks the same would be settled unhandled. Only an
+		// attempt that was too long has to count, or it would be made for ever.
+		return
+	case !got.verdict.Settles() && !errors.Is(cause, bus.ErrGivenBack) && !timedOut:
 		// The outage may be why it failed, so it starts its attempts afresh, at once.
 		got.verdict.Past.Failed, got.due = 0, time.Time{}
+	}
+	if e.ID == "" {
+		got.verdict.Past.Handled = nil // for the same reason
 	}
 	if r.byKey == nil {
 		r.byKey = map[marks.Key]result{}
@@ -70,7 +76,7 @@ func (s *scheduler) resume(e *entry) (run bool) {
 	s.locked(func() {
 		// A driver that was copying the message when it lost its connection may bring it once more.
 		// One that has to be moved is not done, since the move can still be lost.
-		if got, found = s.results.byKey[key]; found && got.verdict.Settles() && !got.verdict.Moves() && e.ID != "" {
+		if got, found = s.results.byKey[key]; found && got.verdict.Settles() && !got.verdict.Moves() {
 			s.results.byKey[key] = result{verdict: dispatch.Verdict{Outcome: dispatch.Skipped}, kept: got.kept}
 		} else {
 			delete(s.results.byKey, key)

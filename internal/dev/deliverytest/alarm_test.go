@@ -3,6 +3,7 @@ package deliverytest
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/rabbittest"
@@ -52,8 +53,30 @@ func TestAStopDuringAnAlarm(t *testing.T) {
 		r.expectNoRepeats()
 	})
 
-	t.Run("is no death", func(t *testing.T) {
+	t.Run("keeps that place through starts that give up", func(t *testing.T) {
 		setAlarm(t, node, false) // in case the test before has failed
+		r := newRabbitRig(t, node)
+		r.rabbit.setPolicy(`\.position$`, map[string]any{"delivery-limit": 2})
+		first := r.start(stream, succeed)
+		r.send(stream, r.items.spread(10, 1)...)
+		r.awaitAll()
+		hosttest.Must(t, first.stop())
+		setAlarm(t, node, true)
+		for range 4 {
+			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+			hosttest.Mentions(t, r.create(stream, succeed).host.StartListening(ctx), "deadline")
+			cancel()
+		}
+		setAlarm(t, node, false)
+
+		r.start(stream, succeed)
+		r.send(stream, r.items.next(0))
+		r.awaitAll()
+		r.expectNoRepeats()
+	})
+
+	t.Run("is no death", func(t *testing.T) {
+		setAlarm(t, node, false)
 		r, s := newRabbitRig(t, node), manyWorkers.withShutdown(shortShutdown)
 		r.declare(s)
 		r.send(s, r.items.next(0))

@@ -33,9 +33,9 @@ func TestAFullQueueDrainsThoughItRefusesRenewedCopies(t *testing.T) {
 
 func TestAFullQueueUnderADeliveryLimitLosesNothing(t *testing.T) {
 	r, s := onRabbit(t), manyWorkers.withShutdown(shortShutdown)
-	s.Queue.Concurrency = 2
+	s.Queue.Concurrency = 32
 	r.declare(s)
-	r.send(s, r.items.spread(40, 40)...)
+	r.send(s, r.items.spread(100, 100)...)
 	r.rabbit.setPolicy(`^(?!.*\.error$)`, map[string]any{"delivery-limit": 5, "max-length": 10, "overflow": "reject-publish"})
 	for range 12 {
 		in := r.start(s, hang)
@@ -44,6 +44,29 @@ func TestAFullQueueUnderADeliveryLimitLosesNothing(t *testing.T) {
 	}
 	r.start(s, succeed)
 	r.awaitAll()
+}
+
+func TestAHostStartsThoughItsMarksQueueIsFull(t *testing.T) {
+	r := onRabbit(t)
+	r.declare(manyWorkers)
+	r.rabbit.fill(workQueue + ".marks")
+	r.start(manyWorkers, succeed)
+	r.await("the entries are merged", func() bool { return r.rabbit.inspect(workQueue+".marks").Messages == 1 })
+}
+
+func TestALoneReaderSharesWhatItHasGatheredBeyondItsPrefetch(t *testing.T) {
+	const tasks = 32
+	r, s := onRabbit(t), manyWorkers.withShutdown(shortShutdown)
+	r.declare(s)
+	r.send(s, r.items.spread(tasks, tasks)...)
+	first := r.start(s, hang)
+	r.awaitRuns(tasks)
+	hosttest.Mentions(t, first.stop(), "shutdown timeout")
+
+	s.Queue.Concurrency, s.Queue.Prefetch = 1, 1
+	r.awaitRuns(1, by(r.start(s, hang)))
+	r.start(s, succeed)
+	r.awaitHandled(tasks - 2) // the first instance may have fetched one more
 }
 
 func TestAnInterruptedRenewalLosesNothingAndKeepsTheOrder(t *testing.T) {

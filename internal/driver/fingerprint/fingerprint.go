@@ -5,6 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -16,6 +20,16 @@ func Of(m *bus.Message) string {
 	parkedAt, _ := m.Headers.Int(bus.HeaderParkedAt)
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q %q %q %q %d %d %d ", m.ID, m.Name, m.Key(), m.CorrelationID, m.Time().UnixNano(), attempts, parkedAt)
+	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
+		// The others are the broker's and nijn's, and change on the way.
+		if !strings.HasPrefix(name, "x-") && !strings.HasPrefix(name, "nijn-") && name != "CC" && name != "BCC" {
+			value := m.Headers[name]
+			if at, ok := value.(time.Time); ok {
+				value = at.Unix() // whatever the process's zone
+			}
+			fmt.Fprintf(sum, "%q %v ", name, value)
+		}
+	}
 	sum.Write(m.Body)
 	return base64.RawURLEncoding.EncodeToString(sum.Sum(nil)[:12])
 }

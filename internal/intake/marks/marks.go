@@ -3,7 +3,7 @@
 // The broker returns messages for many reasons, and never says which. So before
 // a process runs a returned message, it stores a mark, and it withdraws that once
 // the message is out of its hands. A process that has only lost its connection
-// does so as soon as it is back, or through another on its machine. The marks that stay are those of the dead.
+// does so as soon as it is back, or through another that shares its TMPDIR. The marks that stay are those of the dead.
 //
 // Start with [Open]. Marks are evidence and no more: if they cannot be stored,
 // messages run without them.
@@ -216,7 +216,7 @@ func (k *Book) Close(ctx context.Context, handled map[Key][]string) {
 	defer func() { <-k.writing }()
 	entry, _ := k.nextEntry()
 	if err := k.store(ctx, entry, nil); err != nil {
-		k.log.Warn("cannot withdraw the marks on returned messages; that is left to the next process on this machine", "cause", err.Error())
+		k.log.Warn("cannot withdraw the marks on returned messages; unless the next process shares this one's TMPDIR, this stop counts as a death", "cause", err.Error())
 	}
 }
 

@@ -70,18 +70,18 @@ func (k *Book) write(ctx context.Context) error {
 	}
 	type reading struct {
 		ledger
-		deliveredFor []string
+		delivered map[string][]byte
 	}
 	entry, withdrawn := k.nextEntry()
 	read := make(chan reading, 1)
 	err := k.store(ctx, entry, func(entries [][]byte) []byte {
 		l := merge(entries, time.Now())
-		undelivered, processes := readUndelivered(l)
+		undelivered := readUndelivered(l)
 		if len(undelivered) > 0 {
-			l = merge(append(undelivered, entries...), time.Now())
+			l = merge(slices.AppendSeq(slices.Clip(entries), maps.Values(undelivered)), time.Now())
 		}
 		select {
-		case read <- reading{l, processes}:
+		case read <- reading{l, undelivered}:
 		default: // the driver has had to start over, and the first reading will do
 		}
 		return l.encode()
@@ -93,7 +93,7 @@ func (k *Book) write(ctx context.Context) error {
 		return err
 	}
 	got := <-read
-	removeUndelivered(got.deliveredFor...)
+	removeDelivered(got.delivered)
 	k.stored = !withdrawn
 	k.others = maps.Clone(got.Records)
 	delete(k.others, k.process)

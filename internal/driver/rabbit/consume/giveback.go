@@ -40,6 +40,17 @@ func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) bool {
 	return true
 }
 
+// shareGathered gives back what a lone reader has gathered beyond a prefetch that
+// is set, once it has rivals. The reader cannot ask for that, as it was never offered those.
+func (s *session) shareGathered() {
+	if s.sub.InOrder && s.budget.Fixed() && !s.keepsOrder() && s.gathering == nil && s.reading == nil && !s.client.Blocked() {
+		for _, d := range s.backlog {
+			s.refuse(d)
+		}
+		s.dropBacklog()
+	}
+}
+
 // withdraw takes all but keep out of the session's hand, and returns them in order.
 func (s *session) withdraw(keep []*bus.Delivery) (lost []*delivery) {
 	kept := make(map[bus.Receipt]bool, len(keep))

@@ -2,6 +2,7 @@ package consume
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -94,14 +95,15 @@ func (s *session) sendToBack(d *delivery) {
 
 // tryRenewals is the renewer's attempt. A worn message that its queue refuses, being full, is tried in the front.
 func (s *session) tryRenewals(moves []move) (left []move, _ error) {
-	stored, _ := s.storeBriefly(copiesOf(moves))
+	stored, err := s.storeBriefly(copiesOf(moves))
+	full := errors.As(err, new(*bus.RefusedError)) // after any other error, a copy may be stored all the same
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, m := range moves {
 		switch {
 		case stored[i]:
 			s.acknowledge(m.original)
-		case m.original.isWorn() && s.queue.Front != "" && m.copy.RoutingKey != s.queue.Front:
+		case full && m.original.isWorn() && s.queue.Front != "" && m.copy.RoutingKey != s.queue.Front:
 			m.copy.RoutingKey = s.queue.Front
 			left = append(left, m)
 		case s.alive.Err() == nil && !s.closing:

@@ -26,7 +26,8 @@ const (
 	// In a silence the queue is asked whether more can come, first after askAfter.
 	// Unless others are seen to have taken the rest, the silence may last gatherPatience.
 	askAfter, gatherPatience = 100 * time.Millisecond, time.Second
-	// frontPrefetch serves a reader that only passes the front's messages on.
+	// frontPrefetch, and four times the queue's own, serves a reader that only passes the front's messages
+	// on. Where a policy limits the front too, what is fetched makes room for renewals.
 	frontPrefetch = 16
 )
 
@@ -48,7 +49,7 @@ func (s *session) beginQueue(ready int) error {
 	}
 	s.mu.Unlock()
 	if !keepsOrder {
-		if err := s.listenToFront(frontPrefetch); err != nil {
+		if err := s.listenToFront(min(frontPrefetch+4*prefetch, math.MaxUint16)); err != nil {
 			return err
 		}
 		return s.subscribe(prefetch)

@@ -179,6 +179,7 @@ func (s *session) review() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.countStuckMoves()
+	s.shareGathered()
 	if s.unsure && len(s.lent)+len(s.backlog) == 0 && !s.closing {
 		s.restart()
 	}

@@ -3,6 +3,7 @@ package lock
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"math"
 
@@ -35,12 +36,24 @@ func (c compaction) carryOut(ctx context.Context, entry []byte, merge func([][]b
 		return fmt.Errorf("%w: it blocks publishers", bus.ErrUnavailable)
 	}
 	// The entry goes first, so that it counts even if the queue's holder never lets go.
-	if err := c.client.Publish(ctx, c.message("", entry)); err != nil {
+	// A queue that a policy keeps full takes it once it has been read.
+	if err := c.client.Publish(ctx, c.message("", entry)); err != nil && !isFull(err) {
 		return err
 	}
 	return c.client.Insist(ctx, func(conn *transport.Connection) error {
 		return c.client.Await(ctx, func() error { return c.run(ctx, conn, entry, merge) })
 	})
+}
+
+func isFull(err error) bool { return errors.As(err, new(*bus.RefusedError)) }
+
+// addOnceRead waits for the room that reading the queue makes.
+func (c compaction) addOnceRead(ctx context.Context, m bus.Message) error {
+	for retries := transport.NewBackoff(); ; retries.Wait(ctx) {
+		if err := c.client.Publish(ctx, m); !isFull(err) {
+			return err
+		}
+	}
 }
 
 func (c compaction) message(id string, entry []byte) bus.Message {
@@ -76,12 +89,12 @@ func (c compaction) run(ctx context.Context, conn *transport.Connection, entry [
 		}
 		c.client.Unfold(&last)
 		if entries = append(entries, last.Body); len(entries) == 1 {
-			if err := c.client.Publish(ctx, c.message(end, entry)); err != nil {
+			if err := c.addOnceRead(ctx, c.message(end, entry)); err != nil {
 				return err
 			}
 		}
 	}
-	if err := c.client.Publish(ctx, c.message("", merge(entries))); err != nil {
+	if err := c.addOnceRead(ctx, c.message("", merge(entries))); err != nil {
 		return err
 	}
 	return ch.Ack(last.DeliveryTag, true)

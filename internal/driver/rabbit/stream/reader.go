@@ -86,6 +86,7 @@ func (r *Reader) History() bus.History {
 func (r *Reader) Begin(ctx context.Context, conn *transport.Connection, position *lock.Lock) (*Reading, error) {
 	saved := r.began
 	if position != nil {
+		r.renewInAlarm(ctx, position)
 		if err := position.ReadAll(ctx); err != nil {
 			return nil, err
 		}
@@ -113,6 +114,19 @@ func (r *Reader) Begin(ctx context.Context, conn *transport.Connection, position
 	r.began, r.progress = first, p
 	r.shown.Store(p)
 	return reading, nil
+}
+
+// renewInAlarm stores the saved place anew. No reading can begin during an alarm,
+// and each start that gives up returns the record, which a delivery-limit policy counts.
+func (r *Reader) renewInAlarm(ctx context.Context, position *lock.Lock) {
+	r.mu.Lock()
+	saved := r.newest
+	r.mu.Unlock()
+	if saved.Reader != "" && r.client.Blocked() {
+		ctx, cancel := context.WithTimeout(ctx, lastSaveTimeout)
+		defer cancel()
+		_ = saved.store(ctx, position.PublishLast) // the old record is still there
+	}
 }
 
 // resume decides where to begin.

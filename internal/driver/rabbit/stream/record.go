@@ -2,9 +2,11 @@ package stream
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/driver/place"
 )
 
@@ -44,6 +46,14 @@ func parseRecord(body []byte) (record, error) {
 			"or purge the queue to read the stream from its oldest message", r.Version, recordVersion)
 	}
 	return r, nil
+}
+
+func (r *record) store(ctx context.Context, publish func(context.Context, bus.Message) error) error {
+	body, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return publish(ctx, bus.Message{Name: recordName, ContentType: "application/json", Body: body})
 }
 
 func (r *record) newerThan(other *record) bool {

@@ -2,13 +2,11 @@ package stream
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
 	"reflect"
 	"sync"
 	"time"
 
-	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/driver/place"
 	"github.com/nijn/nijn/internal/driver/rabbit/lock"
 	"github.com/nijn/nijn/internal/driver/rabbit/transport"
@@ -55,14 +53,11 @@ func (s *saver) save(ctx context.Context) error {
 	}
 	s.record.Place, s.savedAt = at, time.Time{}
 	s.record.Sequence++
-	body, err := json.Marshal(s.record)
 	publish := s.position.Publish
 	if !s.record.Running {
 		publish = s.position.PublishLast
 	}
-	if err == nil {
-		err = publish(ctx, bus.Message{Name: recordName, ContentType: "application/json", Body: body})
-	}
+	err := s.record.store(ctx, publish)
 	if err == nil {
 		s.savedAt = time.Now()
 	}

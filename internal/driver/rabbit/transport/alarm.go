@@ -51,7 +51,7 @@ func (b *Client) PublishLast(ctx context.Context, m bus.Message) error {
 	defer cancel()
 	err := b.Publish(unblocked, m)
 	blocked, _ := b.sending.now()
-	if err == nil || blocked == nil || !b.Blocked() {
+	if err == nil || blocked == nil || unblocked.Err() == nil || ctx.Err() != nil {
 		return err
 	}
 

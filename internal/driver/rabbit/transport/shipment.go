@@ -83,11 +83,13 @@ func (s shipment) collect(ctx context.Context, ch *confirmChannel, i int) error 
 // result is what the sender is told, given the error that ended the shipping.
 func (s shipment) result(cause error) error {
 	var count [nacked + 1]int
-	var unroutedAt []int
+	var unroutedAt, nackedAt []int
 	for i, p := range s.parcels {
-		count[p.fate]++
-		if p.fate == unrouted {
+		switch count[p.fate]++; p.fate {
+		case unrouted:
 			unroutedAt = append(unroutedAt, i)
+		case nacked:
+			nackedAt = append(nackedAt, i)
 		}
 	}
 	switch {
@@ -99,8 +101,8 @@ func (s shipment) result(cause error) error {
 		return unsent(cause)
 	case cause != nil:
 		return fmt.Errorf("%w (%d of %d confirmed): %w", bus.ErrUnknownOutcome, count[stored], len(s.parcels), cause)
-	case count[nacked] > 0:
-		return fmt.Errorf("%w %d of %d messages; a queue is full or down", bus.ErrRefused, count[nacked], len(s.parcels))
+	case nackedAt != nil:
+		return &bus.RefusedError{Indexes: nackedAt, Unrouted: unroutedAt}
 	case unroutedAt != nil:
 		return &bus.UnroutedError{Indexes: unroutedAt}
 	}
