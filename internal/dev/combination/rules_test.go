@@ -81,6 +81,7 @@ func checkDeaths(h *history, report reporter) {
 }
 
 // checkKillers counts them together: of two that run side by side, either may be the first to kill.
+// And one may be excused for a death that the other explains, which costs one more.
 func checkKillers(h *history, report reporter) {
 	var deaths, killers int
 	var last service.Job
@@ -89,8 +90,8 @@ func checkKillers(h *history, report reporter) {
 			deaths, killers, last = deaths+len(h.places(j.ID, service.Killing)), killers+1, j
 		}
 	}
-	if deaths > killers*mostDeaths && !h.settings.PerInstance {
-		report(last.ID, "and the other killers, %d in all, killed %d processes, want at most %d each", killers, deaths, mostDeaths)
+	if most := killers*(mostDeaths+1) - 1; killers > 0 && deaths > most && !h.settings.PerInstance {
+		report(last.ID, "and the other killers, %d in all, killed %d processes, want at most %d", killers, deaths, most)
 	}
 }
 
