@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"maps"
 	"slices"
@@ -27,9 +26,10 @@ type Plugin struct {
 	Handler listener.Middleware
 	Publish publisher.Middleware
 
-	// Inbox runs around the handlers that are tagged inbox:"true", inside all middleware.
-	// Both it and next report whether the handler stopped its chain: now, or for an earlier copy.
-	Inbox func(ctx context.Context, call listener.Call, next func(context.Context) (stopped bool, err error)) (stopped bool, err error)
+	// Inbox runs around the handlers that are tagged inbox:"true", inside all middleware. Package outbox provides it.
+	Inbox dispatch.Inbox
+	// InboxTakesHistory lets such handlers read history, of which they skip what the inbox knows.
+	InboxTakesHistory bool
 	// Bus wraps the bus that the host uses. The host closes only the one beneath.
 	Bus func(bus.Bus, *slog.Logger) bus.Bus
 
@@ -68,7 +68,7 @@ const (
 	Retried  = dispatch.Retried
 	Parked   = dispatch.Parked
 	Skipped  = dispatch.Skipped  // as too old, expired or not asked for
-	Returned = dispatch.Returned // to its queue, by a shutdown or with a batch that took too long
+	Returned = dispatch.Returned // to its queue, by a shutdown, by an inbox that has to wait, or with a batch that took too long
 )
 
 // plugIn sets the host's bus, middleware and observers, and returns the publisher's middleware.
@@ -101,7 +101,7 @@ func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Middlew
 			err = p.Attach(h.driver, h.shared.Log)
 		}
 	}
-	return publish, cmp.Or(err, h.checkInbox().Err())
+	return publish, cmp.Or(err, h.checkInbox(plugins).Err())
 }
 
 // checkNeeds reports the plugins that the settings call for, and that are missing.
@@ -109,27 +109,6 @@ func (h *MicroserviceHost) checkNeeds(plugins []Plugin) (mistakes mistake.List) 
 	for _, name := range slices.Sorted(maps.Keys(h.config.Needs)) {
 		if !slices.ContainsFunc(plugins, func(p Plugin) bool { return p.Name == name }) {
 			mistakes.Add(h.config.Needs[name])
-		}
-	}
-	return mistakes
-}
-
-func (h *MicroserviceHost) checkInbox() (mistakes mistake.List) {
-	for _, q := range h.service.Queues {
-		for _, handler := range q.Handlers {
-			switch {
-			case !handler.Inbox:
-			case h.shared.Inbox == nil:
-				mistakes.Add(mistake.Mistake{
-					Where: handler.Name, Cause: "it is tagged inbox, but the service has no outbox module",
-					Fix: "add RegisterDependencies(outbox.Module()), and a database",
-				})
-			case handler.TakesSlice:
-				mistakes.Add(mistake.Mistake{
-					Where: handler.Name, Cause: "the inbox records one message in each transaction, and this method takes a batch",
-					Fix: "take one message, with concurrency or partition for speed; or remove inbox",
-				})
-			}
 		}
 	}
 	return mistakes

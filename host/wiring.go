@@ -112,7 +112,7 @@ func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
 		if err != nil {
 			return nil, nil, err
 		}
-		h.publisher = publisher.New(h.intake.SelfAware(h.shared.Bus)).With(publisher.Logger(h.shared.Log),
+		h.publisher = publisher.New(h.intake.SelfAware(h.shared.Bus, h.driver)).With(publisher.Logger(h.shared.Log),
 			publisher.ExcludeExceptions(c.ExcludeExceptions...), publisher.Routes(c.Routes...), publisher.Use(middleware...))
 		hook(in.Lifecycle)
 		return h, h.publisher, nil

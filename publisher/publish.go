@@ -43,8 +43,8 @@ func (p *Publisher) Publish(ctx context.Context, msgs ...Message) error {
 }
 
 func (p *Publisher) store(ctx context.Context, msgs []Message, out []bus.Message) error {
-	if sink := delivery.SinkFrom(ctx); sink != nil {
-		return sink(ctx, out, func(i int) bool { return isTask(msgs[i]) })
+	if sink := delivery.SinkFor(ctx, p.bus); sink != nil {
+		return sink.Store(ctx, out, func(i int) bool { return isTask(msgs[i]) })
 	}
 	err := p.bus.Publish(ctx, out...)
 	if err == nil {

@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/driver/prefix"
 )
 
@@ -53,6 +54,7 @@ type broker struct {
 	orphans []*consumer // those whose queues have expired during the outage
 	stalled int         // how many methods wait out an outage
 
+	outboxes  []hostOutbox
 	published []*bus.Message
 	faults    []fault       // what the next Wait reports
 	changed   chan struct{} // closed by wake; nil while nobody waits
@@ -111,7 +113,12 @@ func (b *Bus) Settings() bus.Settings { return b.settings }
 
 // Connect implements [bus.Bus].
 func (b *Bus) Connect(ctx context.Context) error {
-	return b.connected(ctx, func() error { return nil })
+	return b.connected(ctx, func() error {
+		if o := delivery.OutboxFrom(ctx); o != nil {
+			b.broker.outboxes = append(b.broker.outboxes, hostOutbox{o, b.names.Full("")})
+		}
+		return nil
+	})
 }
 
 // connected runs do with the broker locked, once it is up.

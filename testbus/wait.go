@@ -16,6 +16,9 @@ import (
 // earliest due first, and it cuts short an ordered queue's pause between
 // attempts. Queues that nobody consumes are left as they are.
 //
+// It also empties the hosts' outboxes, over any number of hops. A row that has
+// failed is tried once more, and stays if it fails again.
+//
 // The error names each message that was parked since the last Wait, and each
 // that [Bus.Dispatch] or [Queue.Enqueue] could not send. If ctx ends first, it
 // also names the busy queues and matches the context's error. While the bus is
@@ -24,7 +27,24 @@ func (b *Bus) Wait(ctx context.Context) error {
 	br := b.broker
 	br.mu.Lock()
 	defer br.mu.Unlock()
-	for !br.down && (br.stalled > 0 || b.anyBusy() || b.skipDelays() || b.skipHolds()) {
+	for retried := false; !br.down; {
+		if !b.isBusy() {
+			// What is in an outbox goes first, since a message that waits for its retry may depend on it.
+			sent, err := b.flushOutboxes(ctx, false)
+			if err == nil && !sent && !b.isBusy() && !retried {
+				retried = true
+				sent, err = b.flushOutboxes(ctx, true)
+			}
+			if err != nil {
+				return errors.Join(err, b.takeFaults())
+			}
+			if sent && ctx.Err() == nil {
+				continue
+			}
+			if br.down || !sent && !b.isBusy() && !b.skipDelays() && !b.skipHolds() {
+				break
+			}
+		}
 		if err := ctx.Err(); err != nil {
 			return errors.Join(fmt.Errorf("testbus: still busy: %s: %w", b.busyQueues(), err), b.takeFaults())
 		}
@@ -81,7 +101,10 @@ func (b *Bus) anyHeld() bool {
 	return false
 }
 
-func (b *Bus) anyBusy() bool {
+func (b *Bus) isBusy() bool {
+	if b.broker.stalled > 0 {
+		return true
+	}
 	for _, q := range b.ownQueues {
 		if q.busy() {
 			return true

@@ -90,6 +90,9 @@ func (r *Replies) wrap(b bus.Bus, log *slog.Logger) bus.Bus {
 	return r
 }
 
+// Unwrap returns the bus beneath.
+func (r *Replies) Unwrap() bus.Bus { return r.under }
+
 // Subscribed reports whether calls now ask for their reply over Redis.
 // Health ignores Redis, since the bus works without it.
 func (r *Replies) Subscribed() bool {

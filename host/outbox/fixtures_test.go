@@ -5,12 +5,15 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	_ "github.com/jackc/pgx/v5/stdlib"
 	"go.uber.org/fx"
 	"go.uber.org/goleak"
+	_ "modernc.org/sqlite"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
@@ -19,6 +22,7 @@ import (
 	"github.com/nijn/nijn/internal/dev/pgtest"
 	"github.com/nijn/nijn/internal/dev/rabbittest"
 	"github.com/nijn/nijn/publisher"
+	"github.com/nijn/nijn/testbus"
 )
 
 var server *pgtest.Server
@@ -45,58 +49,118 @@ type noted struct {
 	N                     int
 }
 
-// rig is an empty database, reached through one of the two drivers, and an empty broker.
+// The drivers. Only the first two are PostgreSQL's.
+var drivers = []string{"pgx", "sql", "sqlite"}
+
+// rig is an empty database, reached through one of the drivers, and an empty broker.
 type rig struct {
 	*hosttest.Env
-	t      *testing.T
-	db     database
-	supply fx.Option
-	admin  *pgxpool.Pool // the test's own way in
+	t *testing.T
+	// Of these two, one is set.
+	pool *pgxpool.Pool
+	db   *sql.DB
+
+	driver string
+	admin  *sql.DB // the test's own way in
 }
 
-func newPool(t *testing.T, url string) *pgxpool.Pool {
-	pool, err := pgxpool.New(t.Context(), url)
-	hosttest.Must(t, err)
-	t.Cleanup(pool.Close)
-	return pool
-}
-
-func newRig(t *testing.T, e *hosttest.Env, driver, url string, connections int) *rig {
-	r := &rig{Env: e, t: t, admin: newPool(t, url)}
-	if driver == "pgx" {
-		pool := newPool(t, fmt.Sprint(url, "&pool_max_conns=", connections))
-		r.db, r.supply = pgxDatabase{pool}, fx.Supply(pool)
-		return r
-	}
-	db, err := sql.Open("pgx", url)
+func openSQL(t *testing.T, driver, url string) *sql.DB {
+	db, err := sql.Open(driver, url)
 	hosttest.Must(t, err)
 	t.Cleanup(func() { hosttest.Must(t, db.Close()) })
-	db.SetMaxOpenConns(connections)
-	r.db, r.supply = sqlDatabase{db}, fx.Supply(db)
+	return db
+}
+
+// newRig makes a new database if url is empty. SQLite keeps its default settings, unless there is to be one connection.
+func newRig(t *testing.T, e *hosttest.Env, driver, url string, connections int) *rig {
+	r := &rig{Env: e, t: t, driver: driver}
+	if driver == "sqlite" {
+		file := filepath.Join(t.TempDir(), "db")
+		if r.db, r.admin = openSQL(t, driver, file), openSQL(t, driver, file+"?_pragma=busy_timeout(10000)"); connections == 1 {
+			r.db.SetMaxOpenConns(1)
+		}
+		return r
+	}
+	if url == "" {
+		url = server.NewDatabase(t)
+	}
+	if r.admin = openSQL(t, "pgx", url); driver == "sql" {
+		r.db = openSQL(t, "pgx", url)
+		r.db.SetMaxOpenConns(connections)
+		return r
+	}
+	var err error
+	r.pool, err = pgxpool.New(t.Context(), fmt.Sprint(url, "&pool_max_conns=", connections))
+	hosttest.Must(t, err)
+	t.Cleanup(r.pool.Close)
 	return r
 }
 
-func onEachDriver(t *testing.T, test func(t *testing.T, driver string)) {
+func on(t *testing.T, drivers []string, test func(t *testing.T, driver string)) {
 	t.Parallel()
-	for _, driver := range []string{"pgx", "sql"} {
+	for _, driver := range drivers {
 		t.Run(driver, func(t *testing.T) { test(t, driver) })
 	}
 }
 
-// everywhere runs test with each driver on each bus, with the tables in place.
-func everywhere(t *testing.T, connections int, test func(*testing.T, *rig)) {
-	onEachDriver(t, func(t *testing.T, driver string) {
-		hosttest.OnEachBus(t, func(t *testing.T, e *hosttest.Env) {
-			test(t, newRig(t, e, driver, server.NewDatabase(t), connections).ready())
-		})
+func onPostgres(t *testing.T, test func(t *testing.T, driver string)) { on(t, drivers[:2], test) }
+
+// inMemory runs test with each of the drivers on the test bus, with the tables in place.
+func inMemory(t *testing.T, drivers []string, connections int, test func(*testing.T, *rig)) {
+	on(t, drivers, func(t *testing.T, driver string) {
+		t.Parallel()
+		test(t, newRig(t, hosttest.InMemory(t), driver, "", connections).ready())
 	})
 }
 
-func (r *rig) migrate() error {
-	if d, ok := r.db.(pgxDatabase); ok {
-		return Migrate(r.t.Context(), d.pool)
+// onEachBus is inMemory, and the same on RabbitMQ.
+func onEachBus(t *testing.T, drivers []string, connections int, test func(*testing.T, *rig)) {
+	on(t, drivers, func(t *testing.T, driver string) {
+		hosttest.OnEachBus(t, func(t *testing.T, e *hosttest.Env) { test(t, newRig(t, e, driver, "", connections).ready()) })
+	})
+}
+
+func everywhere(t *testing.T, connections int, test func(*testing.T, *rig)) {
+	onEachBus(t, drivers, connections, test)
+}
+
+func (r *rig) supply() fx.Option {
+	if r.pool != nil {
+		return fx.Supply(r.pool)
 	}
-	return Migrate(r.t.Context(), r.db.(sqlDatabase).db)
+	return fx.Supply(r.db)
+}
+
+func (r *rig) migrate() error {
+	if r.pool != nil {
+		return Migrate(r.t.Context(), r.pool)
+	}
+	return Migrate(r.t.Context(), r.db)
+}
+
+// query runs a statement on the service's pool, outside any transaction.
+func (r *rig) query(ctx context.Context, query string) (err error) {
+	if r.pool != nil {
+		_, err = r.pool.Exec(ctx, query)
+	} else {
+		_, err = r.db.ExecContext(ctx, query)
+	}
+	return err
+}
+
+// inTx runs a statement in a handler's transaction.
+func inTx(ctx context.Context, query string, args ...any) (err error) {
+	if tx := Tx(ctx); tx != nil {
+		_, err = tx.Exec(ctx, query, args...)
+	} else {
+		_, err = SQLTx(ctx).ExecContext(ctx, query, args...)
+	}
+	return err
+}
+
+func (r *rig) wait() {
+	r.t.Helper()
+	hosttest.Must(r.t, r.Bus.(*testbus.Bus).Wait(r.t.Context()))
 }
 
 // ready makes the tables, and a queue "seen" that gets each noted.
@@ -112,41 +176,50 @@ func (r *rig) ready() *rig {
 }
 
 func (r *rig) start(b *hostbuilder.Builder, opts ...Option) (box *Outbox, h *host.MicroserviceHost) {
-	h = r.Start(b.RegisterDependencies(r.supply, Module(opts...), fx.Populate(&box)))
+	h = r.Start(b.RegisterDependencies(r.supply(), Module(opts...), fx.Populate(&box)))
 	return box, h
 }
 
 func (r *rig) exec(query string, args ...any) {
 	r.t.Helper()
-	_, err := r.admin.Exec(r.t.Context(), query, args...)
+	_, err := r.admin.ExecContext(r.t.Context(), query, args...)
 	hosttest.Must(r.t, err)
 }
 
 func (r *rig) count(from string) (n int) {
 	r.t.Helper()
-	hosttest.Must(r.t, r.admin.QueryRow(r.t.Context(), "SELECT count(*) FROM "+from).Scan(&n))
+	hosttest.Must(r.t, r.admin.QueryRowContext(r.t.Context(), "SELECT count(*) FROM "+from).Scan(&n))
 	return n
 }
 
 func (r *rig) awaitCount(from string, n int) {
 	r.t.Helper()
-	hosttest.Eventually(r.t, fmt.Sprint(n, " rows in ", from), func() bool { return r.count(from) == n })
+	hosttest.Eventually(r.t, fmt.Sprint(n, " rows in ", from), func() bool {
+		var got int // a database that has been restarted may fail the first try
+		return r.admin.QueryRowContext(r.t.Context(), "SELECT count(*) FROM "+from).Scan(&got) == nil && got == n
+	})
 }
 
 // within gives work a publisher in a new transaction, as a user of the driver gets one.
-func within(ctx context.Context, box *Outbox, work func(*publisher.Publisher) error) error {
-	return transact(ctx, box.db, func(tx transaction) error {
-		if tx, ok := tx.(pgxTx); ok {
-			return work(box.In(tx.tx))
-		}
-		return work(box.InSQL(tx.(sqlTx).tx))
-	})
+func (r *rig) within(ctx context.Context, box *Outbox, work func(*publisher.Publisher) error) error {
+	if r.pool != nil {
+		return pgx.BeginFunc(ctx, r.pool, func(tx pgx.Tx) error { return work(box.In(tx)) })
+	}
+	tx, err := r.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := work(box.InSQL(tx)); err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
 func (r *rig) commit(box *Outbox, m publisher.Message, opts ...publisher.Option) {
 	r.t.Helper()
 	ctx := r.t.Context()
-	hosttest.Must(r.t, within(ctx, box, func(p *publisher.Publisher) error { return p.With(opts...).Publish(ctx, m) }))
+	hosttest.Must(r.t, r.within(ctx, box, func(p *publisher.Publisher) error { return p.With(opts...).Publish(ctx, m) }))
 }
 
 // expect takes the next messages of a queue, which are to be noteds with these numbers.

@@ -2,80 +2,156 @@ package outbox
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-
-	"github.com/jackc/pgx/v5"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/nijn/nijn/internal/delivery"
-	"github.com/nijn/nijn/listener"
+	"github.com/nijn/nijn/internal/dispatch"
+	"github.com/nijn/nijn/internal/store"
+	"github.com/nijn/nijn/internal/wait"
 )
 
-// Tx returns the transaction of a handler that is tagged inbox:"true", when the
-// module has a pgx pool, and otherwise nil. The host commits it if the handler
-// returns no error; the handler neither commits nor rolls back.
-func Tx(ctx context.Context) pgx.Tx { return current[pgxTx](ctx).tx }
+const (
+	// waitAtMost is how long a message waits at a time. Then its queue looks after it, so that no ack timeout passes.
+	waitAtMost = 30 * time.Second
+	// These bound the pause between two tries at opening a message's transaction.
+	tryFirst, tryLatest = 5 * time.Millisecond, 500 * time.Millisecond
+)
 
-// SQLTx is [Tx] for when the module has a *sql.DB.
-func SQLTx(ctx context.Context) *sql.Tx { return current[sqlTx](ctx).tx }
+// inbox runs each handler once for a message, in a transaction.
+type inbox struct {
+	*relay
+	waiting reminder
 
-type txKey struct{}
-
-func current[T transaction](ctx context.Context) T {
-	tx, _ := ctx.Value(txKey{}).(T)
-	return tx
+	mu     sync.Mutex
+	losses map[store.ID]int
 }
 
-var errRanBefore = errors.New("this command has run already, and its result is not kept")
+// run is one call of once.
+type run struct {
+	*inbox
+	id   store.ID
+	seat *seat
+	tx   store.Tx
+}
 
-// once runs a handler unless its message is recorded. A copy that arrives
-// meanwhile waits at the insert, until the first has committed or rolled back.
-func (s *store) once(ctx context.Context, call listener.Call, next func(context.Context) (bool, error)) (stopped bool, err error) {
+// once implements [dispatch.Inbox].
+func (in *inbox) once(ctx context.Context, call dispatch.InboxCall, next func(context.Context) (dispatch.Effect, error)) (effect dispatch.Effect, err error) {
 	d := delivery.From(ctx)
-	handler := fmt.Sprintf("%s/%s/%s", s.settings.Prefix, d.Queue, call.Handler)
-	id := []byte(d.Message.ID)
-	var handlerErr error
-	err = transact(ctx, s.db, func(tx transaction) error {
-		if len(id) > 0 {
-			added, err := tx.exec(ctx, `INSERT INTO nijn_inbox (handler, message_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, handler, id)
-			switch {
-			case err != nil:
-				return err
-			case added == 0 && d.Message.IsCall():
-				handlerErr = errRanBefore
-				return nil
-			case added == 0:
-				// The steps that the first copy's handler stopped must not run for this one.
-				return tx.query(ctx, `SELECT stopped FROM nijn_inbox WHERE handler = $1 AND message_id = $2`, []any{handler, id}, []any{&stopped}, nil)
-			}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	r := &run{inbox: in, id: store.ID{Handler: in.settings.Prefix + "/" + d.Queue + "/" + call.Handler, Message: d.Message.ID}}
+	r.seat = in.db.room.newSeat(d.Message.Headers, cancel)
+	defer r.end()
+
+	r.seat.watched(ctx, func(ctx context.Context) {
+		var first *store.Receipt
+		switch first, err = r.await(ctx, call.Waiter); {
+		case err != nil:
+		case first != nil:
+			effect = dispatch.Effect(*first)
+		default:
+			effect, err = r.handle(ctx, next)
 		}
-		stopped, handlerErr = next(delivery.WithSink(context.WithValue(ctx, txKey{}, tx), s.sink(tx)))
-		if handlerErr != nil || !stopped {
-			return handlerErr
-		}
-		_, err := tx.exec(ctx, `UPDATE nijn_inbox SET stopped = true WHERE handler = $1 AND message_id = $2`, handler, id)
-		return err
 	})
-	if handlerErr != nil || err == nil {
-		return stopped, handlerErr
+	if stall, ok := errors.AsType[*stallError](context.Cause(ctx)); ok && err != nil {
+		return effect, stall
 	}
-	return false, fmt.Errorf("inbox: %w", err)
+	if errors.Is(err, store.ErrLost) && ctx.Err() == nil {
+		r.end()
+		return effect, r.blame(ctx, err)
+	}
+	return effect, err
 }
 
-// prune forgets old ids, a few at a time so that no transaction is long.
-func (s *store) prune(ctx context.Context) error {
-	const step = 5000
-	for removed := int64(step); removed == step; {
-		err := transact(ctx, s.db, func(tx transaction) (err error) {
-			removed, err = tx.exec(ctx, `DELETE FROM nijn_inbox WHERE ctid = ANY (ARRAY (
-				SELECT ctid FROM nijn_inbox WHERE handled_at < now() - $1::bigint * interval '1 millisecond' LIMIT $2 FOR UPDATE SKIP LOCKED))`,
-				s.keepIDs.Milliseconds(), int64(step))
-			return err
-		})
-		if err != nil {
+// end rolls back what has not been committed, and frees the seat.
+func (r *run) end() {
+	if r.tx != nil {
+		_ = r.tx.Rollback() // either way it has changed nothing
+		r.tx = nil
+	}
+	r.seat.leave()
+}
+
+// await returns once the message has a transaction, or with the receipt of an earlier copy.
+// Whatever goes wrong before the handler has begun is not the message's fault.
+func (r *run) await(ctx context.Context, w dispatch.Waiter) (*store.Receipt, error) {
+	ctx, cancel := context.WithTimeout(ctx, waitAtMost)
+	defer cancel()
+	if w.Patience != nil {
+		defer context.AfterFunc(w.Patience, cancel)()
+	}
+	var obstacle error
+	for pause, began := tryFirst, time.Now(); ; pause = min(2*pause, tryLatest) {
+		first, err := r.open(ctx, w)
+		if err == nil || errors.As(err, new(*stallError)) {
+			return first, err
+		}
+		if r.end(); obstacle == nil || ctx.Err() == nil {
+			obstacle = err
+		}
+		if ctx.Err() == nil && time.Since(began) > time.Second && r.waiting.isDue() {
+			r.log.Warn("messages wait for the database, and use no attempt", "handler", r.id.Handler, "cause", err.Error())
+		}
+		if !wait.For(ctx, pause) {
+			return nil, fmt.Errorf("inbox: %w: %w", dispatch.ErrPostponed, obstacle)
+		}
+	}
+}
+
+var errBusy = errors.New("another transaction is handling a copy of the message")
+
+func (r *run) open(ctx context.Context, w dispatch.Waiter) (*store.Receipt, error) {
+	if err := r.seat.take(ctx, w.LendPlace, r.log); err != nil {
+		return nil, err
+	}
+	tx, err := r.db.Begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.tx = tx
+	if r.seat.noteConnected(); r.id.Message == "" {
+		return nil, nil
+	}
+	switch status, receipt, err := tx.Record(ctx, r.id); {
+	case err != nil || status == store.New:
+		return nil, err
+	case status == store.Known:
+		return &receipt, nil
+	}
+	return nil, errBusy
+}
+
+// handle runs the handler, and commits if that succeeds.
+func (r *run) handle(ctx context.Context, next func(context.Context) (dispatch.Effect, error)) (dispatch.Effect, error) {
+	var published atomic.Bool
+	sink := &delivery.Sink{Store: r.writerTo(r.tx, func(string) { published.Store(true) }).store, Holder: r.seat.id, SmallPool: r.db.room.isSmall()}
+	effect, err := next(delivery.WithSink(context.WithValue(ctx, txKey{}, r.tx), r.bus, sink))
+	if err != nil {
+		err = r.tx.Explain(err)
+	} else if err = r.commit(ctx, store.Receipt(effect)); err != nil {
+		err = fmt.Errorf("inbox: %w", err)
+	}
+	if published.Load() {
+		r.pace.noteWrite()
+	}
+	if lost := r.tx.Rollback(); lost != nil && !errors.Is(err, store.ErrLost) {
+		return effect, lostError{err}
+	}
+	if !errors.Is(err, store.ErrLost) {
+		r.forgetLosses()
+	}
+	return effect, err
+}
+
+func (r *run) commit(ctx context.Context, receipt store.Receipt) error {
+	if r.id.Message != "" && (receipt.Stopped || receipt.Result != nil) {
+		if err := r.tx.Keep(ctx, r.id, receipt); err != nil {
 			return err
 		}
 	}
-	return nil
+	return r.tx.Commit(ctx)
 }

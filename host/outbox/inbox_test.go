@@ -10,10 +10,13 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/bus/redisreply"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/redistest"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
+	"github.com/nijn/nijn/testbus"
 )
 
 type paid struct {
@@ -36,19 +39,18 @@ type ledger struct {
 	Publisher *publisher.Publisher `inject:""`
 	Box       *Outbox              `inject:""`
 	End       ending               `inject:""`
+
+	charges atomic.Int32
 }
 
-func (l *ledger) OnPaid(ctx context.Context, e paid) (err error) {
-	const add = "INSERT INTO effects VALUES ($1)"
-	if tx := Tx(ctx); tx != nil {
-		_, err = tx.Exec(ctx, add, e.N)
-	} else {
-		_, err = SQLTx(ctx).ExecContext(ctx, add, e.N)
-	}
-	return errors.Join(err, l.Publisher.Publish(ctx, noted{N: e.N}), l.End(ctx, l))
+func (l *ledger) OnPaid(ctx context.Context, e paid) error {
+	return errors.Join(inTx(ctx, "INSERT INTO effects VALUES ($1)", e.N), l.Publisher.Publish(ctx, noted{N: e.N}), l.End(ctx, l))
 }
 
-func (l *ledger) Charge(ctx context.Context, _ charge) (int, error) { return 7, l.End(ctx, l) }
+// Charge returns how often it has run.
+func (l *ledger) Charge(ctx context.Context, _ charge) (int, error) {
+	return int(l.charges.Add(1)), l.End(ctx, l)
+}
 
 func serveLedger(end ending) *hostbuilder.Builder {
 	return hostbuilder.New().AddListeners(listener.Of[ledger]()).RegisterDependencies(fx.Supply(end))
@@ -97,7 +99,7 @@ func TestFailuresAndDuplicatesChangeNothing(t *testing.T) {
 
 // One process never runs two copies at once, so it takes two instances.
 func TestCopyWaitsForTheFirst(t *testing.T) {
-	everywhere(t, 8, func(t *testing.T, r *rig) {
+	onEachBus(t, drivers[:2], 8, func(t *testing.T, r *rig) {
 		held, release := context.WithCancel(t.Context())
 		defer release()
 		var ended []<-chan error
@@ -109,27 +111,101 @@ func TestCopyWaitsForTheFirst(t *testing.T) {
 		for range 2 {
 			hosttest.Must(t, r.copier().Publish(t.Context(), paid{N: 1}))
 		}
-		r.awaitCount("pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'", 1)
+		r.Log.Await("another transaction is handling a copy")
 		release()
 		hosttest.Must(t, errors.Join(hosttest.Receive(t, ended[0]), hosttest.Receive(t, ended[1])))
 		hosttest.Equal(t, "effects", r.count("effects"), 1)
 	})
 }
 
-func TestCommandRunsOnce(t *testing.T) {
+func TestADuplicateCommandGetsTheFirstResult(t *testing.T) {
 	everywhere(t, 1, func(t *testing.T, r *rig) {
 		r.start(serveLedger(func(context.Context, *ledger) error { return nil }))
-		got, err := publisher.Send(t.Context(), r.copier(), charge{})
-		hosttest.Must(t, err)
-		hosttest.Equal(t, "result", got, 7)
-		_, err = publisher.Send(t.Context(), r.copier(), charge{})
+		for range 2 {
+			got, err := publisher.Send(t.Context(), r.copier(), charge{})
+			hosttest.Must(t, err)
+			hosttest.Equal(t, "result", got, 1)
+		}
+		r.exec("UPDATE nijn_inbox SET result = NULL") // as the first release leaves it
+		_, err := publisher.Send(t.Context(), r.copier(), charge{})
 		hosttest.Mentions(t, err, "has run already")
 	})
 }
 
+type quoter struct {
+	_ listener.Command[charge] `method:"Quote" step:"1" inbox:"true"`
+	_ listener.Command[charge] `method:"AddTax" step:"2"`
+
+	quotes int
+}
+
+func (q *quoter) Quote(charge) (int, error) { q.quotes++; return 100 * q.quotes, nil }
+
+func (q *quoter) AddTax(ctx context.Context, _ charge) (int, error) {
+	net, _ := listener.Previous[int](ctx)
+	return net + 21, nil
+}
+
+func TestTheNextStepOfADuplicateSeesTheFirstResult(t *testing.T) {
+	inMemory(t, drivers[2:], 4, func(t *testing.T, r *rig) {
+		r.start(hostbuilder.New().AddListeners(listener.Of[quoter]()))
+		for range 2 {
+			got, err := publisher.Send(t.Context(), r.copier(), charge{})
+			hosttest.Must(t, err)
+			hosttest.Equal(t, "result", got, 121)
+		}
+	})
+}
+
+func TestADuplicateEventWithAReplyAddressIsAcknowledged(t *testing.T) {
+	inMemory(t, drivers, 4, func(t *testing.T, r *rig) {
+		r.start(serveLedger(func(context.Context, *ledger) error { return nil }))
+		for range 2 {
+			r.Put(bus.Message{Exchange: r.Bus.Settings().Exchange.Name, RoutingKey: "paid", ID: "7", ReplyTo: "someone", Body: []byte("{}")})
+			r.wait()
+		}
+		hosttest.Equal(t, "effects", r.count("effects"), 1)
+	})
+}
+
+type settle struct {
+	publisher.DomainCommand[int] `queue:"settlements" expires:"never"`
+}
+
+type settler struct {
+	_   listener.Command[settle] `inbox:"true"`
+	Run func() int               `inject:""`
+}
+
+func (s *settler) Settle(settle) (int, error) { return s.Run(), nil }
+
+func TestTheResultOfAStoredCommandOutlivesItsDuplicate(t *testing.T) {
+	inMemory(t, drivers[:1], 4, func(t *testing.T, r *rig) {
+		b, began, release := r.Bus.(*testbus.Bus), make(chan int, 2), make(chan int)
+		var replies *redisreply.Replies
+		b.DuplicateNext("settlements")
+		_, h := r.start(hostbuilder.New().AddListeners(listener.Of[settler]()).RegisterDependencies(
+			fx.Supply(redistest.New(t).Client(), func() int { began <- 1; return <-release }), redisreply.Module(), fx.Populate(&replies)))
+		ended := make(chan error)
+		go func() {
+			_, err := publisher.Send(t.Context(), h.Publisher().With(publisher.Timeout(time.Second)), settle{})
+			ended <- err
+		}()
+		hosttest.Receive(t, began)
+		b.Down()
+		b.Up()
+		id := publisher.CallID(hosttest.Receive(t, ended))
+		release <- 42
+		r.wait()
+		got, err := redisreply.Collect[int](t.Context(), replies, h.Publisher(), id)
+		hosttest.Must(t, err)
+		hosttest.Equal(t, "result and further runs", []int{got, len(began)}, []int{42, 0})
+	})
+}
+
 func TestOnlyOldIDsArePruned(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, driver string) {
-		r := newRig(t, hosttest.InMemory(t), driver, server.NewDatabase(t), 1).ready()
+	onPostgres(t, func(t *testing.T, driver string) {
+		r := newRig(t, hosttest.InMemory(t), driver, "", 1).ready()
 		r.exec(`INSERT INTO nijn_inbox (handler, message_id, handled_at) SELECT 'old', int4send(n), now() - interval '61 minutes' FROM generate_series(1, 12000) n;
 			INSERT INTO nijn_inbox (handler, message_id, handled_at) VALUES ('young', '', now() - interval '50 minutes')`)
 		r.start(hostbuilder.New(), KeepIDs(time.Hour))

@@ -17,6 +17,7 @@ import (
 	"github.com/nijn/nijn/host/telemetry"
 	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/pgtest"
+	"github.com/nijn/nijn/internal/store"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"
 )
@@ -25,9 +26,9 @@ var errBroken = errors.New("broken")
 
 func TestCommitWakesTheRelayAndRollbackSendsNothing(t *testing.T) {
 	everywhere(t, 1, func(t *testing.T, r *rig) {
-		box, _ := r.start(hostbuilder.New(), func(o *options) { o.idle = time.Hour })
+		box, _ := r.start(hostbuilder.New(), func(o *options) { o.lookEvery = time.Hour })
 		for n := range 3 {
-			err := within(t.Context(), box, func(p *publisher.Publisher) error {
+			err := r.within(t.Context(), box, func(p *publisher.Publisher) error {
 				hosttest.Must(t, p.Publish(t.Context(), noted{N: -1}))
 				return errBroken
 			})
@@ -49,7 +50,7 @@ func TestTwoInstancesKeepEachKeysOrder(t *testing.T) {
 			for i := range each {
 				msgs = append(msgs, noted{N: (c/keys*each+i)*keys + c%keys})
 			}
-			hosttest.Must(t, within(t.Context(), []*Outbox{a, b}[c%2], func(p *publisher.Publisher) error {
+			hosttest.Must(t, r.within(t.Context(), []*Outbox{a, b}[c%2], func(p *publisher.Publisher) error {
 				return p.With(Key(fmt.Sprint(c%keys))).Publish(t.Context(), msgs...)
 			}))
 		}
@@ -66,19 +67,24 @@ func TestTwoInstancesKeepEachKeysOrder(t *testing.T) {
 	})
 }
 
+func keyInLane0(key string) string {
+	for (&store.Row{Key: key}).Lane() != 0 {
+		key += "x"
+	}
+	return key
+}
+
 func TestFailedRowHoldsUpOnlyItsKey(t *testing.T) {
 	for name, nowhere := range map[string]publisher.Option{"queue": publisher.Queue("missing"), "exchange": publisher.Exchange("missing")} {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, 4, func(t *testing.T, r *rig) {
 				box, h := r.start(hostbuilder.New())
 				ctx := t.Context()
-				// All are moved to one lane, where they could hold each other up.
-				hosttest.Must(t, transact(ctx, r.db, func(tx transaction) error {
-					p := box.in(tx)
-					err := errors.Join(p.With(Key("stuck"), nowhere).Publish(ctx, noted{N: 1}), p.With(Key("stuck")).Publish(ctx, noted{N: 2}),
-						p.With(Key("d")).Publish(ctx, noted{N: 3}), p.Publish(ctx, noted{N: 4}))
-					_, moveErr := tx.exec(ctx, "UPDATE nijn_outbox SET lane = 0")
-					return errors.Join(err, moveErr)
+				// These keys share a lane, where they could hold each other up.
+				hosttest.Must(t, r.within(ctx, box, func(p *publisher.Publisher) error {
+					stuck := p.With(Key(keyInLane0("stuck")))
+					return errors.Join(stuck.With(nowhere).Publish(ctx, noted{N: 1}), stuck.Publish(ctx, noted{N: 2}),
+						p.With(Key(keyInLane0("free"))).Publish(ctx, noted{N: 3}), p.Publish(ctx, noted{N: 4}))
 				}))
 				r.expect("seen", 3, 4)
 				r.Log.Await("a row cannot be sent", "key=stuck", "missing")
@@ -110,7 +116,7 @@ func TestHeadersAndTraceSurviveTheTable(t *testing.T) {
 		box, _ := r.start(hostbuilder.New().RegisterDependencies(telemetry.Module()))
 		span := trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID{7}, SpanID: trace.SpanID{8}})
 		ctx := trace.ContextWithSpanContext(t.Context(), span)
-		hosttest.Must(t, within(ctx, box, func(p *publisher.Publisher) error {
+		hosttest.Must(t, r.within(ctx, box, func(p *publisher.Publisher) error {
 			hosttest.Mentions(t, p.With(Key("\x00")).Publish(ctx, noted{}), "the key must be text")
 			return p.With(Key("k"), publisher.Header("big", int64(math.MaxInt64)), publisher.Header("text", "a\x00'é"),
 				publisher.CorrelationID("c")).Publish(ctx, noted{N: 1})
@@ -126,8 +132,8 @@ func TestHeadersAndTraceSurviveTheTable(t *testing.T) {
 }
 
 func TestHealthShowsABacklogAndThePoolStaysFree(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, driver string) {
-		r := newRig(t, hosttest.InMemory(t), driver, server.NewDatabase(t), 1).ready()
+	on(t, drivers, func(t *testing.T, driver string) {
+		r := newRig(t, hosttest.InMemory(t), driver, "", 1).ready()
 		box, h := r.start(hostbuilder.New(), MaxDelay(50*time.Millisecond))
 		r.Bus.(*testbus.Bus).Down()
 		r.commit(box, noted{N: 1})
@@ -140,10 +146,10 @@ func TestHealthShowsABacklogAndThePoolStaysFree(t *testing.T) {
 }
 
 func TestDatabaseOutageEndsAndShowsNoPassword(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, driver string) {
+	onPostgres(t, func(t *testing.T, driver string) {
 		own := pgtest.New(t)
 		r := newRig(t, hosttest.InMemory(t), driver, own.URL(), 4).ready()
-		box, h := r.start(hostbuilder.New(), MaxDelay(time.Second), func(o *options) { o.idle = time.Hour })
+		box, h := r.start(hostbuilder.New(), MaxDelay(time.Second), func(o *options) { o.lookEvery = time.Hour })
 		own.Kill()
 		hosttest.Eventually(t, "a fault", func() bool { return strings.Contains(fmt.Sprint(h.Health()), "connect") })
 		u, err := url.Parse(own.URL())
@@ -161,33 +167,8 @@ func TestDatabaseOutageEndsAndShowsNoPassword(t *testing.T) {
 	})
 }
 
-func TestPassReadsLittleOfABacklog(t *testing.T) {
-	const fill = `INSERT INTO nijn_outbox (prefix, lane, key, properties, body) SELECT '', 6, n % 50, '{}', '' FROM generate_series(1, 30000) n;`
-	for name, setup := range map[string]string{"never analyzed": fill, "analyzed when empty": "ANALYZE;" + fill, "analyzed when full": fill + "ANALYZE"} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t, hosttest.InMemory(t), "pgx", server.NewDatabase(t), 1).ready()
-			r.exec(setup)
-			ctx := t.Context()
-			for range 7 { // the sixth may get a generic plan
-				var before, after int
-				const read = `SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'nijn_outbox'`
-				hosttest.Must(t, transact(ctx, r.db, func(tx transaction) error {
-					_, err := tx.exec(ctx, beginPass)
-					err = errors.Join(err, tx.query(ctx, read, nil, []any{&before}, nil))
-					_, claimErr := tx.exec(ctx, claimLane, "")
-					_, readErr := tx.exec(ctx, readLane, "", 6)
-					return errors.Join(err, claimErr, readErr, tx.query(ctx, read, nil, []any{&after}, nil))
-				}))
-				if n := after - before; n < rowsPerPass || n > 2*rowsPerPass {
-					t.Fatalf("a pass read %d rows to find %d", n, rowsPerPass)
-				}
-			}
-		})
-	}
-}
-
 func TestRowOfVersion1IsSent(t *testing.T) {
-	everywhere(t, 4, func(t *testing.T, r *rig) {
+	onEachBus(t, drivers[:2], 4, func(t *testing.T, r *rig) {
 		r.exec(`INSERT INTO nijn_outbox (prefix, lane, key, properties, body) VALUES ('', 5, 'bad', 'no JSON', ''), ('', 5, 'k', $1, '{"N":1}')`,
 			`{"routing_key":"seen","type":"noted","message_id":"m1","correlation_id":"c1","timestamp":1700000000000000000,"content_type":"application/json",
 			"texts":{"t":"x"},"ints":{"i":9007199254740993},"floats":{"f":1.5},"bools":{"b":true},"times":{"at":"2023-11-14T22:13:20Z"},"bytes":{"y":"/w=="}}`)

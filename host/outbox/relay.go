@@ -2,53 +2,56 @@ package outbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
+	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/internal/store"
 	"github.com/nijn/nijn/internal/wait"
 )
 
 const (
-	// senders is how many lanes one host works on at once, so that the database and the broker overlap.
-	senders = 2
-	// lookEvery finds the rows that are due again, or that a dead instance has left.
-	lookEvery = time.Second
-	// pollEvery stands in for notifications with a driver that has none.
-	pollEvery  = 50 * time.Millisecond
-	pruneEvery = time.Minute
+	// pauseAfterFault is short, since the rows are late already.
+	pauseAfterFault = 250 * time.Millisecond
 	// lastPass is how long a stopping host goes on sending. The rest waits for the next.
 	lastPass = 2 * time.Second
 )
 
 // relay sends the rows of committed transactions. Its goroutines run from start to stop.
 type relay struct {
-	*store
-	wake  chan struct{}
-	fault atomic.Pointer[error] // what the last look at the backlog found
+	*service
+	pace    pace
+	helpers chan struct{}         // calls the second sender to a backlog
+	fault   atomic.Pointer[error] // what the last look at the backlog found
+	stalled reminder
+	unheard sync.Map // the names of events that were logged as reaching no queue
 
 	stopLooking, stopSending context.CancelFunc
 	running                  sync.WaitGroup
 }
 
-func newRelay(s *store) *relay { return &relay{store: s, wake: make(chan struct{}, senders)} }
+func newRelay(s *service) *relay {
+	return &relay{service: s, pace: pace{wake: make(chan struct{}, 1)}, helpers: make(chan struct{}, 1)}
+}
 
 func (r *relay) start(ctx context.Context) error {
-	if err := r.checkSchema(ctx); err != nil {
-		return fmt.Errorf("outbox: %w", err)
-	}
 	var looking, sending context.Context
 	sending, r.stopSending = context.WithCancel(context.Background())
 	looking, r.stopLooking = context.WithCancel(sending)
-	for range senders {
-		r.running.Go(func() { r.send(looking, sending) })
+	err := r.db.Prepare(ctx)
+	if err == nil {
+		err = r.bus.Connect(delivery.WithOutbox(ctx, &delivery.Outbox{Running: looking, Flush: r.flushFor(looking)}))
 	}
-	r.running.Go(func() { r.listen(looking) })
+	if err != nil {
+		r.stop()
+		return fmt.Errorf("outbox: %w", err)
+	}
+	r.running.Go(func() { r.send(looking, sending) })
+	r.running.Go(func() { r.help(looking, sending) })
 	r.running.Go(func() { r.watch(looking) })
+	r.running.Go(func() { r.prune(looking) })
 	return nil
 }
 
@@ -57,87 +60,53 @@ func (r *relay) stop() {
 	defer time.AfterFunc(lastPass, r.stopSending).Stop()
 	r.running.Wait()
 	r.stopSending()
+	r.db.release()
 }
 
-func (r *relay) nudge() {
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
-}
-
+// send takes all busy lanes in each pass, or in a backlog one at a time, which leaves the others to other senders.
 func (r *relay) send(looking, sending context.Context) {
-	var complained time.Time
-	for {
+	for lanes := store.Lanes; ; {
 		last := looking.Err() != nil
-		more, err := r.pass(sending)
-		if err != nil && sending.Err() == nil && time.Since(complained) > 10*time.Second {
-			complained = time.Now()
+		found, err := r.pass(sending, lanes)
+		if lanes = store.Lanes; err != nil && sending.Err() == nil && r.stalled.isDue() {
 			r.log.Warn("cannot relay yet; the rows stay in the outbox", "cause", err.Error())
 		}
 		switch {
-		case more && err == nil:
-			r.nudge() // there may be work for another sender too
-			continue
-		case last:
+		case last && (err != nil || found == noRows):
 			return
 		case err != nil:
-			wait.For(looking, lookEvery/4)
-			continue
-		}
-		select {
-		case <-r.wake:
-		case <-time.After(r.idle):
-		case <-looking.Done():
+			wait.For(looking, pauseAfterFault)
+		case found == manyRows:
+			lanes = 1
+			wait.Signal(r.helpers)
+		case found == noRows:
+			r.pace.await(looking, r.lookEvery)
+			fallthrough
+		default:
+			r.pace.rest(looking)
 		}
 	}
 }
 
-var errCannotListen = errors.New("the driver has no notifications")
-
-func (r *relay) listen(ctx context.Context) {
+// help works beside send during a backlog, so that the database and the broker overlap.
+func (r *relay) help(looking, sending context.Context) {
 	for {
-		err := r.db.listen(ctx, func(conn *pgx.Conn) error {
-			_, err := conn.Exec(ctx, "LISTEN nijn_outbox")
-			for ; err == nil; _, err = conn.WaitForNotification(ctx) {
-				r.nudge()
-			}
-			return err
-		})
-		if errors.Is(err, errCannotListen) {
-			for wait.For(ctx, pollEvery) {
-				r.nudge()
-			}
-		}
-		if !wait.For(ctx, lookEvery/4) {
+		select {
+		case <-r.helpers:
+		case <-looking.Done():
 			return
 		}
+		for found := manyRows; found == manyRows && looking.Err() == nil; {
+			found, _ = r.pass(sending, 1) // send meets the same fault, and reports it
+		}
+		wait.Signal(r.pace.wake) // for what this has left in its lane
 	}
 }
 
-// watch keeps the answer to health ready, and prunes the inbox.
-func (r *relay) watch(ctx context.Context) {
-	for pruned := (time.Time{}); wait.For(ctx, min(lookEvery, r.maxDelay)); {
-		look, cancel := context.WithTimeout(ctx, 5*lookEvery)
-		status, err := r.status(look)
-		cancel()
-		if err == nil && status.Delay > r.maxDelay {
-			err = fmt.Errorf("outbox: a backlog of %d rows, of which the oldest has waited %v", status.Waiting, status.Delay.Round(time.Millisecond))
-		}
-		r.fault.Store(&err)
+// reminder spaces the log lines about a lasting fault.
+type reminder struct{ last atomic.Int64 }
 
-		if time.Since(pruned) > min(pruneEvery, r.keepIDs) {
-			pruned = time.Now()
-			if err := r.prune(ctx); err != nil && ctx.Err() == nil {
-				r.log.Warn("cannot prune the inbox", "cause", err.Error())
-			}
-		}
-	}
-}
-
-func (r *relay) health() error {
-	if fault := r.fault.Load(); fault != nil {
-		return *fault
-	}
-	return nil
+func (r *reminder) isDue() bool {
+	last, now := r.last.Load(), time.Now().UnixNano()
+	return time.Duration(now-last) > 10*time.Second && r.last.CompareAndSwap(last, now)
 }

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"fmt"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -10,19 +11,23 @@ import (
 )
 
 // properties is a stored message without its body: the JSON in the column of
-// that name. Headers are kept by type, since JSON alone would turn an int64 into a float.
+// that name. Headers are kept by type, since JSON alone would turn an int64 into
+// a float. Earlier releases send rows too, so what they read keeps its place.
 type properties struct {
 	Exchange        string `json:"exchange,omitempty"`
 	RoutingKey      string `json:"routing_key"`
 	Name            string `json:"type"`
 	ID              string `json:"message_id"`
 	CorrelationID   string `json:"correlation_id,omitempty"`
-	Timestamp       int64  `json:"timestamp,omitempty"`
+	ReplyTo         string `json:"reply_to,omitempty"`
+	Timestamp       int64  `json:"timestamp,omitempty"` // Unix nanoseconds
 	Expiration      string `json:"expiration,omitempty"`
 	ContentType     string `json:"content_type,omitempty"`
 	ContentEncoding string `json:"content_encoding,omitempty"`
 	AppID           string `json:"app_id,omitempty"`
+	UserID          string `json:"user_id,omitempty"`
 	Priority        uint8  `json:"priority,omitempty"`
+	Transient       bool   `json:"transient,omitempty"`
 	Task            bool   `json:"task,omitempty"`
 
 	Texts  map[string]string    `json:"texts,omitempty"`
@@ -31,6 +36,27 @@ type properties struct {
 	Bools  map[string]bool      `json:"bools,omitempty"`
 	Times  map[string]time.Time `json:"times,omitempty"`
 	Bytes  map[string][]byte    `json:"bytes,omitempty"`
+
+	// These have what the fields above cannot carry exactly, and override them:
+	// properties that are not UTF-8, a timestamp that nanoseconds cannot express, and all other headers.
+	Raw     map[string][]byte `json:"raw,omitempty"`
+	Seconds *int64            `json:"seconds,omitempty"`
+	Others  []field           `json:"others,omitempty"`
+}
+
+// textProperty is a property as a message has it, and as it is stored.
+type textProperty struct {
+	name          string
+	plain, stored *string
+}
+
+func (p *properties) texts(m *bus.Message) [11]textProperty {
+	return [...]textProperty{
+		{"exchange", &m.Exchange, &p.Exchange}, {"routing_key", &m.RoutingKey, &p.RoutingKey}, {"type", &m.Name, &p.Name},
+		{"message_id", &m.ID, &p.ID}, {"correlation_id", &m.CorrelationID, &p.CorrelationID}, {"reply_to", &m.ReplyTo, &p.ReplyTo},
+		{"expiration", &m.Expiration, &p.Expiration}, {"content_type", &m.ContentType, &p.ContentType},
+		{"content_encoding", &m.ContentEncoding, &p.ContentEncoding}, {"app_id", &m.AppID, &p.AppID}, {"user_id", &m.UserID, &p.UserID},
+	}
 }
 
 func put[V any](m *map[string]V, name string, value V) {
@@ -40,42 +66,67 @@ func put[V any](m *map[string]V, name string, value V) {
 	(*m)[name] = value
 }
 
+// encode takes a message that has passed its Check.
 func encode(m *bus.Message, task bool) (string, error) {
-	p := properties{
-		Exchange: m.Exchange, RoutingKey: m.RoutingKey, Name: m.Name, ID: m.ID, CorrelationID: m.CorrelationID,
-		Expiration: m.Expiration, ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, AppID: m.AppID, Priority: m.Priority,
-		Task: task,
+	p := properties{Priority: m.Priority, Transient: m.Transient, Task: task}
+	for _, t := range p.texts(m) {
+		if *t.stored = *t.plain; !utf8.ValidString(*t.plain) {
+			*t.stored = strings.ToValidUTF8(*t.plain, "\uFFFD")
+			put(&p.Raw, t.name, []byte(*t.plain))
+		}
 	}
-	if !m.Timestamp.IsZero() {
-		p.Timestamp = m.Timestamp.UnixNano()
+	if at := m.Timestamp; fitsNanoseconds(at) {
+		p.Timestamp = at.UnixNano()
+	} else if !at.IsZero() {
+		p.Seconds = new(at.Unix())
 	}
 	for name, value := range m.Headers {
-		if n, ok := m.Headers.Int(name); ok {
-			value = n
-		}
-		switch v := value.(type) {
-		case string:
-			if !utf8.ValidString(v) {
-				put(&p.Bytes, name, []byte(v))
-			} else if name != headerKey {
-				put(&p.Texts, name, v)
-			}
-		case []byte:
-			put(&p.Bytes, name, v)
-		case int64:
-			put(&p.Ints, name, v)
-		case float64:
-			put(&p.Floats, name, v)
-		case bool:
-			put(&p.Bools, name, v)
-		case time.Time:
-			put(&p.Times, name, v)
-		default:
-			return "", fmt.Errorf("header %q holds a %T, which the outbox cannot store; use a type that publisher.Header takes", name, value)
+		if name != headerKey && !p.addHeader(name, value) {
+			p.Others = append(p.Others, fieldOf(name, value))
 		}
 	}
 	text, err := codec.Marshal(p)
 	return string(text), err
+}
+
+func fitsNanoseconds(t time.Time) bool {
+	return t.UnixNano() != 0 && time.Unix(0, t.UnixNano()).Equal(t)
+}
+
+// addHeader reports whether the maps can keep a header exactly. Where they only come near, that is for earlier releases.
+func (p *properties) addHeader(name string, value any) (exact bool) {
+	if !utf8.ValidString(name) {
+		return false
+	}
+	switch v := value.(type) {
+	case string:
+		if !utf8.ValidString(v) {
+			put(&p.Bytes, name, []byte(v))
+			return false
+		}
+		put(&p.Texts, name, v)
+	case []byte:
+		put(&p.Bytes, name, v)
+	case int:
+		put(&p.Ints, name, int64(v))
+	case int64:
+		put(&p.Ints, name, v)
+	case float64:
+		put(&p.Floats, name, v)
+	case bool:
+		put(&p.Bools, name, v)
+	case time.Time:
+		if !fitsNanoseconds(v) {
+			return false
+		}
+		put(&p.Times, name, v.UTC())
+	default:
+		if n, ok := (bus.Headers{name: value}).Int(name); ok {
+			put(&p.Ints, name, n)
+		}
+		return false
+	}
+	return true
 }
 
 func decode(text string, body []byte) (m bus.Message, task bool, err error) {
@@ -83,21 +134,25 @@ func decode(text string, body []byte) (m bus.Message, task bool, err error) {
 	if err := codec.Unmarshal([]byte(text), &p); err != nil {
 		return m, false, fmt.Errorf("the row's properties cannot be read: %w", err)
 	}
-	m = bus.Message{
-		Exchange: p.Exchange, RoutingKey: p.RoutingKey, Name: p.Name, ID: p.ID, CorrelationID: p.CorrelationID,
-		Expiration: p.Expiration, ContentType: p.ContentType, ContentEncoding: p.ContentEncoding, AppID: p.AppID, Priority: p.Priority,
-		Headers: bus.Headers{}, Body: body,
+	m = bus.Message{Priority: p.Priority, Transient: p.Transient, Body: body}
+	for _, t := range p.texts(&m) {
+		if *t.plain = *t.stored; p.Raw[t.name] != nil {
+			*t.plain = string(p.Raw[t.name])
+		}
 	}
-	if p.Timestamp != 0 {
+	if p.Seconds != nil {
+		m.Timestamp = time.Unix(*p.Seconds, 0)
+	} else if p.Timestamp != 0 {
 		m.Timestamp = time.Unix(0, p.Timestamp)
 	}
+	m.Headers = bus.Headers{}
 	restore(m.Headers, p.Texts)
 	restore(m.Headers, p.Ints)
 	restore(m.Headers, p.Floats)
 	restore(m.Headers, p.Bools)
 	restore(m.Headers, p.Times)
 	restore(m.Headers, p.Bytes)
-	return m, p.Task, nil
+	return m, p.Task, readFields(m.Headers, p.Others)
 }
 
 func restore[V any](to bus.Headers, from map[string]V) {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestMigrateFromManyAtOnce(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, driver string) {
+	onPostgres(t, func(t *testing.T, driver string) {
 		r := newRig(t, hosttest.InMemory(t), driver, server.NewDatabase(t)+"&default_transaction_isolation=serializable", 8)
 		results := make(chan error, 8)
 		for range cap(results) {
@@ -22,10 +22,10 @@ func TestMigrateFromManyAtOnce(t *testing.T) {
 }
 
 func TestHostStartsOnlyOnItsVersion(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, driver string) {
-		r := newRig(t, hosttest.InMemory(t), driver, server.NewDatabase(t), 1)
+	onPostgres(t, func(t *testing.T, driver string) {
+		r := newRig(t, hosttest.InMemory(t), driver, "", 1)
 		start := func() error {
-			return r.Create(hostbuilder.New().RegisterDependencies(r.supply, Module())).StartListening(t.Context())
+			return r.Create(hostbuilder.New().RegisterDependencies(r.supply(), Module())).StartListening(t.Context())
 		}
 		hosttest.Mentions(t, start(), "at version 0", "outbox.Migrate", "outbox.Schema(0)")
 		r.exec(Schema(0))

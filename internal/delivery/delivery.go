@@ -5,6 +5,7 @@ package delivery
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -25,6 +26,22 @@ type Context struct {
 	Host context.Context
 	// Depth counts the calls above this one that did not pass the broker.
 	Depth int
+
+	whyNil atomic.Value
+}
+
+// NoteNil keeps the reason for which the handler has been given a nil, in case it goes on to use that.
+func (c *Context) NoteNil(why string) {
+	if len(c.Batch) > 0 {
+		c = c.Batch[0]
+	}
+	c.whyNil.Store(why)
+}
+
+// WhyNil returns what NoteNil was last given, or "".
+func (c *Context) WhyNil() string {
+	why, _ := c.whyNil.Load().(string)
+	return why
 }
 
 type key struct{}

@@ -39,10 +39,6 @@ type Factory struct {
 	Create func() (reflect.Value, error)
 }
 
-// Inbox runs around a handler that is tagged inbox:"true". Both it and next
-// report whether the handler stopped its chain: now or, as the inbox knows, for an earlier copy.
-type Inbox func(ctx context.Context, call listener.Call, next func(context.Context) (stopped bool, err error)) (stopped bool, err error)
-
 // Observer is told of each attempt at a message.
 type Observer interface {
 	// Begin returns the parent of the handlers' contexts.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -75,6 +77,9 @@ func (p *Pipeline) recoverAs(err *error, s *scope, h *handler) {
 	if v := recover(); v != nil {
 		reference := uuid.NewString()
 		*err = fmt.Errorf("internal error (reference %s)", reference)
+		if fault, ok := v.(runtime.Error); ok && s.ctx.WhyNil() != "" && strings.Contains(fault.Error(), "nil pointer") {
+			*err = fmt.Errorf("%s (reference %s)", s.ctx.WhyNil(), reference)
+		}
 		p.logger(s, h).ErrorContext(&s.ctx, "handler panicked",
 			"reference", reference, "panic", clip(fmt.Sprint(v)), "stack", string(debug.Stack()))
 	}
@@ -97,13 +102,6 @@ func (in invocation) throughMiddleware(ctx context.Context) (bool, error) {
 	}
 	err := from(ctx, 0)
 	return stopped, err
-}
-
-func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error) {
-	if in.handler.Inbox {
-		return in.pipeline.config.Inbox(ctx, in.describe(), in.call)
-	}
-	return in.call(ctx)
 }
 
 func (in invocation) call(ctx context.Context) (stopped bool, err error) {

@@ -15,7 +15,7 @@ import (
 	"github.com/nijn/nijn/internal/model/routes"
 )
 
-// Job is one attempt at one delivery. Only Delivery has to be set.
+// Job is one attempt at one delivery. Only Delivery and Waiter have to be set.
 type Job struct {
 	Delivery *bus.Delivery
 	// Past adds to what the message's headers say of earlier attempts.
@@ -28,6 +28,8 @@ type Job struct {
 	Lethal error
 	// Local is set for a command that did not pass the broker.
 	Local *Local
+	// Waiter serves the inbox.
+	Waiter *Waiter
 
 	// Verdict is set once the attempt is over.
 	Verdict Verdict
@@ -53,6 +55,8 @@ type scope struct {
 	instances  map[*routes.Listener]reflect.Value
 	result     []byte // a command's, encoded
 	stopReason string
+	waiter     *Waiter
+	postponed  bool // by the inbox
 }
 
 // Reset makes j a zero Job, but for the room that it has.
@@ -87,7 +91,7 @@ const (
 // begin prepares j, and decides whether any handler may run.
 func (p *Pipeline) begin(ctx context.Context, j *Job) {
 	d := j.Delivery
-	j.candidates, j.scope = p.candidates(d.Name), &scope{}
+	j.candidates, j.scope = p.candidates(d.Name), &scope{waiter: j.Waiter}
 	j.takes, j.isCommand = p.filter(j), p.isCommand(j)
 	j.ctx = delivery.Context{Context: ctx, Message: &d.Message, Queue: p.route.Name, Host: p.config.Handling, Replayed: d.Replayed || j.Replayed}
 	if j.Local != nil {

@@ -24,7 +24,7 @@ const (
 	Retried  Outcome = "retried"
 	Parked   Outcome = "parked"
 	Skipped  Outcome = "skipped"  // as too old, expired or not asked for
-	Returned Outcome = "returned" // to its queue, by a shutdown or with a batch that took too long
+	Returned Outcome = "returned" // to its queue, by a shutdown, by an inbox that has to wait, or with a batch that took too long
 )
 
 // Verdict says what is to become of a delivery. It holds for any delivery of the same message.
@@ -88,6 +88,8 @@ func (p *Pipeline) decide(j *Job) Verdict {
 	case failed && p.config.Handling.Err() != nil:
 		// The shutdown cut it short. Unsettled, it goes back with its attempts intact.
 		return Verdict{Outcome: Returned, Past: Past{j.Past.Failed, j.succeeded()}}
+	case failed && j.postponed:
+		return Verdict{Outcome: Returned, Wait: postponeFor, Past: Past{j.Past.Failed, j.succeeded()}}
 	case failed && j.inLateBatch:
 		// Any of the batch may be the slow one, so none has used an attempt.
 		p.logFailures(j, slog.LevelWarn, "a batch has outlasted the ack timeout; its messages are tried again in smaller ones")

@@ -90,15 +90,3 @@ func (s *scheduler) reportStall() {
 		from.Stalled(from.inHand)
 	}
 }
-
-// takePlace locks the mutex, and waits for a worker's place, for a command that did not pass the broker.
-func (s *scheduler) takePlace() (leave func()) {
-	s.changing(func() {
-		for s.callers++; s.running >= s.route.Concurrency || s.alone; {
-			s.changed.Wait()
-		}
-		s.callers--
-		s.running++
-	})
-	return func() { s.changing(func() { s.running-- }) }
-}

@@ -3,42 +3,59 @@ package intake
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/dispatch"
 	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/model/routes"
 )
 
 // maxLocalDepth ends a command that calls itself without end.
 const maxLocalDepth = 100
 
 // SelfAware returns b as the host's publisher sees it. A handler's call to a queue
-// of its own host goes through the broker like any other, except where it could
-// then never be answered: while the host is stopping or paused for a suspect, or
-// when the caller is one of that queue's handlers and no other is free.
-func (in *Intake) SelfAware(b bus.Bus) bus.Bus { return selfAware{b, in} }
+// of its own host goes through the broker like any other, except where it might
+// then never be answered: while the host is stopping or paused for a suspect, when
+// the caller is one of that queue's handlers and no other is free, or when that
+// queue's workers may all be waiting for the database connection that the caller has.
+//
+// b is the driver, or a plugin's wrapper round it.
+func (in *Intake) SelfAware(b, driver bus.Bus) bus.Bus { return &selfAware{b, driver, in} }
 
 type selfAware struct {
 	bus.Bus
+	driver bus.Bus
 	intake *Intake
 }
 
-func (b selfAware) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
+// Unwrap lets a transaction on the driver take what is published here.
+func (b *selfAware) Unwrap() bus.Bus { return b.driver }
+
+func (b *selfAware) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
 	caller, in := delivery.From(ctx), b.intake
-	if caller == nil || caller.Host != in.config.Handling || !request.Transient || request.Exchange != "" {
+	if caller == nil || caller.Host != in.config.Handling {
 		return b.Bus.Call(ctx, request)
 	}
-	queues := in.all()
-	i := slices.IndexFunc(queues, func(q *queue) bool { return q.route.Name == request.RoutingKey && q.route.Carries != contract.Event })
-	if i < 0 {
+	q := in.serving(&request)
+	holder, smallPool := b.holderAbove(ctx, caller)
+	if headers := request.Headers; holder != "" {
+		request.Headers = bus.Headers{}
+		maps.Copy(request.Headers, headers)
+		if request.Headers[delivery.HeaderHolder] = holder; q != nil {
+			request.Headers[delivery.HeaderHolder] = delivery.OwnService + holder
+		}
+	}
+	if q == nil || !request.Transient {
 		return b.Bus.Call(ctx, request)
 	}
-	q := queues[i]
-	nested, free := caller.Queue == q.route.Name, true
-	if nested {
+	nested := caller.Queue == q.route.Name
+	free := holder == "" || q.route.Ordered || !smallPool && !slices.ContainsFunc(q.route.Handlers, func(h *routes.Handler) bool { return h.Inbox })
+	if nested && free {
 		q.locked(func() { free = q.hasRoom() && (len(q.ready) == 0 || !q.ready[0].runsAlone()) })
 	}
 	if free && !in.paused.Load() && q.awaited.enter() {
@@ -47,6 +64,28 @@ func (b selfAware) Call(ctx context.Context, request bus.Message) (bus.Message, 
 		return q.callLocally(ctx, request, nested)
 	}
 	return b.Bus.Call(ctx, request)
+}
+
+// serving returns the host's queue to which a command is addressed, or nil.
+func (in *Intake) serving(request *bus.Message) *queue {
+	for _, q := range in.all() {
+		if request.Exchange == "" && q.route.Name == request.RoutingKey && q.route.Carries != contract.Event {
+			return q
+		}
+	}
+	return nil
+}
+
+// holderAbove returns the inbox transaction that waits for the call: the caller's, or that of the caller's caller.
+func (b *selfAware) holderAbove(ctx context.Context, caller *delivery.Context) (holder string, smallPool bool) {
+	if sink := delivery.SinkFor(ctx, b); sink != nil && sink.Holder != "" {
+		return sink.Holder, sink.SmallPool
+	}
+	header, _ := caller.Message.Headers.Text(delivery.HeaderHolder)
+	if holder, own := strings.CutPrefix(header, delivery.OwnService); own {
+		return holder, false
+	}
+	return "", false
 }
 
 // callLocally releases one of the host's localCalls when the handler has ended.
@@ -67,12 +106,14 @@ func (q *queue) callLocally(ctx context.Context, request bus.Message, nested boo
 	request.ReplyTo = "local"
 	go func() {
 		defer in.localCalls.Release(1)
+		var waiter dispatch.Waiter
 		if !nested {
 			defer q.takePlace()()
+			waiter.LendPlace = q.lendPlace
 		}
 		attempt := q.pipeline.NewAttempt()
 		run := func() {
-			attempt.Run(in.config.Handling, []*dispatch.Job{{Delivery: &bus.Delivery{Message: request}, Local: local}})
+			attempt.Run(in.config.Handling, []*dispatch.Job{{Delivery: &bus.Delivery{Message: request}, Local: local, Waiter: &waiter}})
 		}
 		for !returns(run) {
 			run = attempt.Resume

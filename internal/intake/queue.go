@@ -25,6 +25,7 @@ type queue struct {
 	pipeline *dispatch.Pipeline
 	log      *slog.Logger
 	workers  []*worker
+	waiter   dispatch.Waiter
 	history  history
 	awaited  awaited
 	fault    atomic.Pointer[error] // why a source cannot be opened
@@ -44,6 +45,9 @@ func (in *Intake) newQueue(route *routes.Queue) *queue {
 	q.working, q.stopWorking = context.WithCancel(context.Background())
 	q.taking, q.stopTaking = context.WithCancel(q.working)
 	q.scheduler = newScheduler(q.taking, q.working, route, &in.paused)
+	if q.waiter.LendPlace = q.lendPlace; !route.NoAck { // what has been acknowledged cannot go back
+		q.waiter.Patience = q.working
+	}
 	for range route.Concurrency {
 		q.workers = append(q.workers, &worker{queue: q, attempt: q.pipeline.NewAttempt()})
 	}

@@ -37,7 +37,8 @@ type scheduler struct {
 	blocked int  // workers' places that held and stuck entries keep
 	holding int  // entries that are held
 	alone   bool // what is running has the queue to itself
-	callers int  // commands that wait for a place
+	callers int  // commands that wait for a place, and workers that wait to have theirs back
+	lent    int  // places of running workers that commands may use
 
 	batchSize  int
 	batchTimer *time.Timer

@@ -96,6 +96,7 @@ func (w *worker) prepare() {
 		}
 		j := &e.job
 		j.Delivery, j.Past, j.Replayed, j.Skip = e.Delivery, e.past, e.source.replayed, e.source.skip
+		j.Waiter = &q.waiter
 		if e.finding.Lethal() {
 			j.Lethal = lethal(e.finding)
 		}

@@ -17,6 +17,7 @@ var rooms = [][]string{
 	{"host", "internal/blueprint"},
 	{"internal/intake"},
 	{"internal/dispatch"},
+	{"internal/store"},
 	{"testbus", "bus/rabbitmq", "bus/minornijn", "internal/driver"},
 	{"publisher", "listener", "exceptions"},
 	{"bus/bustest", "internal/model", "internal/config", "internal/codec", "internal/delivery", "internal/envelope",
@@ -77,7 +78,7 @@ func TestAServiceLinksNoAddOnThatItDoesNotUse(t *testing.T) {
 		t.Fatalf("hostbuilder links %q, want the host among them", linked)
 	}
 	for _, path := range linked {
-		for _, addOn := range []string{"jackc/pgx", "redis", "opentelemetry", "rabbit/admin"} {
+		for _, addOn := range []string{"jackc/pgx", "redis", "opentelemetry", "rabbit/admin", "sqlite", "internal/store"} {
 			if strings.Contains(path, addOn) {
 				t.Errorf("hostbuilder links %s", path)
 			}

@@ -20,7 +20,7 @@ type Program struct {
 	Variable string // an environment variable that overrides the search
 	Download string // a page that tells how to install it
 
-	CondaPackage string
+	CondaPackage string // empty if conda-forge has none
 	CondaPath    string // within the conda environment
 
 	DebianPackage string
@@ -109,6 +109,9 @@ func (p Program) onDebian() (string, error) {
 }
 
 func (p Program) fromConda(ctx context.Context, prefix string) error {
+	if p.CondaPackage == "" {
+		return errors.New("it has no such package")
+	}
 	done := filepath.Join(prefix, ".installed")
 	if _, err := os.Stat(done); err == nil {
 		return nil

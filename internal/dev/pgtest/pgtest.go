@@ -4,9 +4,7 @@ package pgtest
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,8 +31,7 @@ type Server struct {
 	bin, dir, password string
 	port               int
 	owner              *syscall.Credential // nil unless we are root
-	process            *os.Process
-	exited             chan struct{}
+	daemon
 }
 
 // New is [Start] for one test. The server stops when the test ends.
@@ -63,13 +60,10 @@ func Start(ctx context.Context) (*Server, error) {
 		return nil, err
 	}
 	if err = s.initialize(ctx); err == nil {
-		for range 10 {
-			// Below the ports of outgoing connections, so that none takes it before a Restart.
-			s.port = 10000 + mathrand.IntN(20000)
-			if err = s.Restart(ctx); !errors.Is(err, errPortTaken) {
-				break
-			}
-		}
+		err = onFreePort(func(port int) error {
+			s.port = port
+			return s.Restart(ctx)
+		})
 	}
 	if err != nil {
 		s.Stop()

@@ -2,25 +2,23 @@ package pgtest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
-	"strings"
 	"syscall"
-	"time"
 )
 
 // nobody is the user and group that run the server when we are root, which PostgreSQL refuses.
 const nobody = 65534
 
-var errPortTaken = errors.New("the port is taken")
-
 func (s *Server) command(ctx context.Context, name string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(s.bin, name), append([]string{"-D", "data"}, args...)...)
+	return s.prepare(exec.CommandContext(ctx, filepath.Join(s.bin, name), append([]string{"-D", "data"}, args...)...))
+}
+
+// prepare has cmd run in the server's folder, as its owner.
+func (s *Server) prepare(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir, cmd.SysProcAttr = s.dir, childAttributes()
 	cmd.SysProcAttr.Credential = s.owner
 	cmd.Env = append(os.Environ(), "LC_ALL=C")
@@ -46,61 +44,12 @@ func (s *Server) initialize(ctx context.Context) error {
 }
 
 // Kill crashes the server, and returns once all its processes have ended.
-func (s *Server) Kill() {
-	if s.process == nil {
-		return
-	}
-	// SIGQUIT ends every backend at once, with nothing flushed. SIGKILL would leave them running for a while.
-	_ = s.process.Signal(syscall.SIGQUIT) // fails only if it has ended already
-	<-s.exited
-	s.process = nil
-}
+// SIGQUIT ends every backend at once, with nothing flushed. SIGKILL would leave them running for a while.
+func (s *Server) Kill() { s.end(syscall.SIGQUIT) }
 
 // Restart kills the server if it runs, and returns once it has recovered its data, at the same address.
 func (s *Server) Restart(ctx context.Context) error {
 	s.Kill()
-	log, err := os.Create(filepath.Join(s.dir, "log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
 	cmd := s.command(context.WithoutCancel(ctx), "postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-N", "300")
-	cmd.Stdout, cmd.Stderr = log, log
-	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		defer close(exited)
-		// The death signal comes when the starting thread ends, so that one is kept.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		if started <- err; err == nil {
-			_ = cmd.Wait() // the log says why it ended
-		}
-	}()
-	if err := <-started; err != nil {
-		return err
-	}
-	s.process, s.exited = cmd.Process, exited
-	return s.await(ctx, log.Name())
-}
-
-func (s *Server) await(ctx context.Context, logPath string) error {
-	for ended := false; ; {
-		log, err := os.ReadFile(logPath)
-		switch text := string(log); {
-		case err != nil || strings.Contains(text, "ready to accept connections"):
-			return err
-		case strings.Contains(text, "Address already in use"):
-			return errPortTaken
-		case ended:
-			return fmt.Errorf("postgres has ended:\n%s", text)
-		}
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-s.exited:
-			ended = true
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	return s.start(ctx, cmd, filepath.Join(s.dir, "log"), "ready to accept connections")
 }

@@ -1,0 +1,154 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"go.uber.org/fx"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/host"
+	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/listener"
+	"github.com/nijn/nijn/publisher"
+)
+
+type job struct {
+	publisher.DomainTask `queue:"jobs"`
+	N                    int
+}
+
+// dig calls itself until Depth is 1.
+type dig struct {
+	publisher.DomainCommand[int] `queue:"digs"`
+	Depth                        int
+}
+
+// work is what each of a workshop's handlers does in its transaction. For a job, depth is 0.
+type work func(ctx context.Context, p *publisher.Publisher, depth int) error
+
+type workshop struct {
+	_ listener.Task[job]    `inbox:"true" retry:"none"`
+	_ listener.Command[dig] `inbox:"true" concurrency:"4"`
+
+	Publisher *publisher.Publisher `inject:""`
+	Work      work                 `inject:""`
+}
+
+func (w *workshop) Do(ctx context.Context, j job) error {
+	if err := w.Work(ctx, w.Publisher, 0); err != nil {
+		return err
+	}
+	return inTx(ctx, "INSERT INTO effects VALUES ($1)", j.N)
+}
+
+func (w *workshop) Dig(ctx context.Context, d dig) (int, error) {
+	if d.Depth > 1 {
+		return publisher.Send(ctx, w.Publisher, dig{Depth: d.Depth - 1})
+	}
+	return 1, w.Work(ctx, w.Publisher, d.Depth)
+}
+
+// runJobs starts a workshop, and gives it so many jobs.
+func (r *rig) runJobs(n int, w work) *host.MicroserviceHost {
+	_, h := r.start(hostbuilder.New().AddListeners(listener.Of[workshop]()).RegisterDependencies(fx.Supply(w)))
+	for i := range n {
+		hosttest.Must(r.t, h.Publisher().Publish(r.t.Context(), job{N: i}))
+	}
+	return h
+}
+
+func (r *rig) parkedJob() error {
+	cause, _ := r.Take("jobs.error", 1)[0].Headers.Text(bus.HeaderError)
+	return errors.New(cause)
+}
+
+func digging(depth int) work {
+	return func(ctx context.Context, p *publisher.Publisher, at int) (err error) {
+		if at == 0 {
+			_, err = publisher.Send(ctx, p, dig{Depth: depth})
+		}
+		return err
+	}
+}
+
+func TestHandlersLeaveRoomForQueriesCallsAndTheRelay(t *testing.T) {
+	onEachBus(t, drivers[:2], 4, func(t *testing.T, r *rig) {
+		const jobs = 50
+		h := r.runJobs(jobs, func(ctx context.Context, p *publisher.Publisher, depth int) error {
+			return errors.Join(r.query(ctx, "SELECT 1"), digging(1)(ctx, p, depth), p.Publish(ctx, noted{}))
+		})
+		// Callers from outside keep the command's own workers waiting for a connection.
+		var outside errgroup.Group
+		for range jobs {
+			outside.Go(func() error { return digging(1)(t.Context(), h.Publisher(), 0) })
+		}
+		hosttest.Must(t, outside.Wait())
+		r.awaitCount("effects", jobs)
+		r.Take("seen", 3*jobs)
+		hosttest.Equal(t, "lines about the pool", len(r.Log.Lines("pool limits", "pool=4", "handlers=2")), 1)
+	})
+}
+
+func TestTheRelayWorksBesideABacklogOfSlowHandlers(t *testing.T) {
+	inMemory(t, drivers[:2], 4, func(t *testing.T, r *rig) {
+		slow, release := context.WithCancel(t.Context())
+		defer release()
+		h := r.runJobs(50, func(context.Context, *publisher.Publisher, int) error { <-slow.Done(); return nil })
+		r.Log.Await("pool limits")
+		box, second := r.start(hostbuilder.New())
+		r.commit(box, noted{N: 1})
+		r.expect("seen", 1)
+		time.Sleep(certainAfter + 2*stallLookEvery) // slow is not stalled
+		hosttest.Must(t, errors.Join(h.Health(), second.Health()))
+
+		// A stop waits only for the two that have begun.
+		time.AfterFunc(2*time.Second, release)
+		hosttest.Must(t, h.Close())
+		hosttest.Equal(t, "jobs done", r.count("effects"), 2)
+		r.runJobs(0, func(context.Context, *publisher.Publisher, int) error { return nil })
+		r.wait()
+		hosttest.Equal(t, "jobs done", r.count("effects"), 50)
+	})
+}
+
+func TestAWaitThatCannotEndNamesThePool(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		pool int
+		work func(*rig) work
+	}{
+		"a query": {1, func(r *rig) work {
+			return func(ctx context.Context, _ *publisher.Publisher, _ int) error {
+				queries, ctx := errgroup.WithContext(ctx)
+				queries.Go(func() error { return r.query(ctx, "SELECT 1") })
+				return queries.Wait()
+			}
+		}},
+		"a call":     {1, func(*rig) work { return digging(1) }},
+		"deep calls": {4, func(*rig) work { return digging(3) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inMemory(t, drivers[:2], tc.pool, func(t *testing.T, r *rig) {
+				r.runJobs(1, tc.work(r))
+				hosttest.Mentions(t, r.parkedJob(), fmt.Sprint("the pool has ", tc.pool), "pool_max_conns")
+			})
+		})
+	}
+}
+
+func TestASlowHandlerOnTheOnlyConnectionIsLeftAlone(t *testing.T) {
+	inMemory(t, drivers[:2], 1, func(t *testing.T, r *rig) {
+		r.runJobs(1, func(ctx context.Context, _ *publisher.Publisher, _ int) error {
+			time.Sleep(certainAfter + 3*stallLookEvery)
+			return ctx.Err()
+		})
+		r.wait()
+		hosttest.Equal(t, "jobs done", r.count("effects"), 1)
+	})
+}

@@ -1,0 +1,90 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+)
+
+// Inbox runs around a handler that is tagged inbox:"true". For a duplicate it
+// does not call next, and returns the effect of the first run.
+type Inbox func(ctx context.Context, call InboxCall, next func(context.Context) (Effect, error)) (Effect, error)
+
+// InboxCall is a handler's run, as an [Inbox] sees it.
+type InboxCall struct {
+	Handler string
+	Waiter
+}
+
+// Waiter is how a job can wait for something other than its handler. The zero value waits in place.
+type Waiter struct {
+	// Patience, if set, ends when the job should go back to its queue rather than wait any longer.
+	Patience context.Context
+	// LendPlace, if set, lets a command from the same host run in this worker's place meanwhile.
+	LendPlace func() (takeBack func())
+}
+
+// Effect is what the rest of an attempt needs to know of a handler that has succeeded.
+type Effect struct {
+	Stopped bool   // its chain
+	Result  []byte // a command's, encoded; nil if it has none
+}
+
+// ErrPostponed, in an Inbox's error, says that the message is to run later, and has used no attempt.
+var ErrPostponed = errors.New("the message waits, and uses no attempt")
+
+// postponeFor is how long such a message is held.
+const postponeFor = 50 * time.Millisecond
+
+var errResultNotKept = errors.New("this command has run already, by a version of the service that kept no result")
+
+func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error) {
+	if !in.handler.Inbox {
+		return in.call(ctx)
+	}
+	for s := in.scope; ; {
+		ran := false
+		effect, err := in.pipeline.config.Inbox(ctx, InboxCall{in.handler.Name, *s.waiter}, func(ctx context.Context) (e Effect, err error) {
+			ran = true
+			if e.Stopped, err = in.call(ctx); in.handler.ReturnsResult {
+				e.Result = s.result
+			}
+			return e, err
+		})
+		switch {
+		case err == nil && !ran:
+			return effect.Stopped, in.repeat(effect)
+		case !errors.Is(err, ErrPostponed):
+			return effect.Stopped, err
+		case s.waiter.Patience != nil:
+			s.postponed = true
+			return false, err
+		case ctx.Err() != nil:
+			return false, err
+		}
+	}
+}
+
+// repeat leaves the attempt as the handler's first run did.
+func (in invocation) repeat(first Effect) error {
+	h, s := in.handler, in.scope
+	if first.Stopped {
+		s.stopReason = h.Name + " stopped it"
+	}
+	switch {
+	case !h.ReturnsResult:
+		return nil
+	case first.Result == nil:
+		return errResultNotKept
+	case h.Step > 0:
+		result := reflect.New(h.Method.Type.Out(0))
+		if err := h.codec.Unmarshal(first.Result, result.Interface()); err != nil {
+			return fmt.Errorf("this command has run already, and the result that was kept is no %v: %w", result.Type().Elem(), err)
+		}
+		s.ctx.Previous = result.Elem().Interface()
+	}
+	s.result = first.Result
+	return nil
+}

@@ -1,0 +1,73 @@
+// Package postgres is the store on PostgreSQL, by pgx or database/sql.
+//
+// It keeps no state in a session and sends no notifications, so it works behind
+// PgBouncer in transaction mode.
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/nijn/nijn/internal/store"
+	"github.com/nijn/nijn/internal/store/session"
+)
+
+// opTimeout ends an operation on a database that has gone silent.
+const opTimeout = 30 * time.Second
+
+// readCommitted lets a statement after a lock see what the lock's last holder did, whatever the database's default.
+const readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+
+// byIndex holds the planner to the indexes. Its statistics are mostly of an
+// empty table, and with those it would read a whole backlog at every look.
+// For the same reason, queries say BETWEEN x AND x and then order by that
+// column: only the intended index can serve that without a sort.
+const byIndex = readCommitted + `; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
+	SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_generic_plan`
+
+type database struct {
+	begin session.Begin
+	pool  func() store.Pool
+}
+
+// OnPool returns the store behind a pgx pool.
+func OnPool(pool *pgxpool.Pool) store.Store {
+	return &database{beginOn(pool), func() store.Pool {
+		stat := pool.Stat()
+		return store.Pool{Size: int(stat.MaxConns()), InUse: int(stat.AcquiredConns())}
+	}}
+}
+
+// OnSQL returns the store behind any database/sql driver for PostgreSQL.
+func OnSQL(db *sql.DB) store.Store {
+	return &database{session.On(db), func() store.Pool {
+		stat := db.Stats()
+		return store.Pool{Size: stat.MaxOpenConnections, InUse: stat.InUse}
+	}}
+}
+
+func (d *database) Pool() store.Pool { return d.pool() }
+
+// operate runs work in a short transaction that keeps to the indexes.
+func (d *database) operate(ctx context.Context, work func(context.Context, session.Tx) error) error {
+	ctx, cancel := context.WithTimeout(ctx, opTimeout)
+	defer cancel()
+	return d.begin.Transact(ctx, func(tx session.Tx) error {
+		if _, err := tx.Exec(ctx, byIndex); err != nil {
+			return err
+		}
+		return work(ctx, tx)
+	})
+}
+
+// exec is operate for one statement.
+func (d *database) exec(ctx context.Context, query string, args ...any) (affected int64, err error) {
+	err = d.operate(ctx, func(ctx context.Context, tx session.Tx) error {
+		affected, err = tx.Exec(ctx, query, args...)
+		return err
+	})
+	return affected, err
+}
