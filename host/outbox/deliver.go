@@ -15,13 +15,24 @@ import (
 // with none taken in between, before the rest of the wave's share their fate.
 const hopelessAfter = 8
 
-// needsQueue reports whether it is a failure if no queue takes the row.
-func (r *row) needsQueue() bool { return r.task || r.message.Exchange == "" }
+// address is what decides a row's fate. An event needs no queue, so its key does not count.
+type address struct {
+	exchange, key string
+	needsQueue    bool
+}
+
+func (r *row) address() address {
+	if r.task || r.message.Exchange == "" {
+		return address{r.message.Exchange, r.message.RoutingKey, true}
+	}
+	return address{exchange: r.message.Exchange}
+}
 
 // shipping is the sending of one pass's rows.
 type shipping struct {
 	*relay
 	failedKeys map[string]bool
+	unrouted   map[address]error // found to have no queue in this pass
 	// refusals counts towards hopelessAfter, and lastRefusal is the cause.
 	refusals    int
 	lastRefusal error
@@ -32,28 +43,10 @@ type shipping struct {
 // It sends the rows in waves. Within a wave, a key's rows have one address,
 // and so one fate: none can be stored while an earlier one is not.
 func (r *relay) deliver(ctx context.Context, rows []*row) error {
-	type address struct{ exchange, key string }
-	s := shipping{relay: r, failedKeys: map[string]bool{}}
+	s := shipping{relay: r, failedKeys: map[string]bool{}, unrouted: map[address]error{}}
 	slices.SortFunc(rows, func(a, b *row) int { return cmp.Compare(a.ID, b.ID) })
 	for len(rows) > 0 {
-		var later []*row
-		wave, addresses, deferred := map[string][]*row{}, map[string]address{}, map[string]bool{}
-		for _, r := range rows {
-			to := address{exchange: r.message.Exchange}
-			if r.needsQueue() {
-				to.key = r.message.RoutingKey
-			}
-			switch first, seen := addresses[r.Key]; {
-			case s.failedKeys[r.Key]:
-				r.err = nil
-			case r.Key != "" && (deferred[r.Key] || seen && (first != to || r.err != nil)):
-				later, deferred[r.Key] = append(later, r), true
-			case r.err != nil:
-				s.fail(r, r.err)
-			default:
-				wave[to.exchange], addresses[r.Key] = append(wave[to.exchange], r), to
-			}
-		}
+		wave, later := s.nextWave(rows)
 		// An exchange that is missing fails all that is published with it.
 		for _, exchange := range slices.Sorted(maps.Keys(wave)) {
 			s.refusals = 0
@@ -64,6 +57,34 @@ func (r *relay) deliver(ctx context.Context, rows []*row) error {
 		rows = later
 	}
 	return nil
+}
+
+// nextWave returns the rows to send now, by exchange. Of those for an address that
+// has had no queue lately it takes one, whose answer does for the others.
+func (s *shipping) nextWave(rows []*row) (wave map[string][]*row, later []*row) {
+	wave = map[string][]*row{}
+	addresses, deferred, probed := map[string]address{}, map[string]bool{}, map[address]bool{}
+	for _, r := range rows {
+		to := r.address()
+		cause := cmp.Or(r.err, s.unrouted[to])
+		switch first, seen := addresses[r.Key]; {
+		case s.failedKeys[r.Key]:
+			r.err = nil
+		case probed[to] || r.Key != "" && (deferred[r.Key] || seen && (first != to || cause != nil)):
+			later, deferred[r.Key] = append(later, r), true
+		case cause != nil:
+			s.fail(r, cause)
+		default:
+			wave[to.exchange], addresses[r.Key] = append(wave[to.exchange], r), to
+			if last := s.lastUnrouted.Load(); last != nil && *last == to {
+				probed[to] = true
+			}
+		}
+	}
+	if len(probed) > 0 {
+		s.lastUnrouted.Store(nil) // until the probe says so again
+	}
+	return wave, later
 }
 
 // fail blames only the first row of a key. The later ones wait behind it.
@@ -125,13 +146,19 @@ func (s *shipping) noteAnswers(rows []*row, unrouted, refused []int) {
 	for _, i := range unrouted {
 		switch r, m := rows[i], &rows[i].message; {
 		case m.Exchange == "":
-			s.fail(r, fmt.Errorf("%w: queue %q does not exist", bus.ErrNoRoute, m.RoutingKey))
+			s.failUnrouted(r, fmt.Errorf("%w: queue %q does not exist", bus.ErrNoRoute, m.RoutingKey))
 		case r.task:
-			s.fail(r, fmt.Errorf("%w: none is bound to key %q on exchange %q; declare a binding", bus.ErrNoRoute, m.RoutingKey, m.Exchange))
+			s.failUnrouted(r, fmt.Errorf("%w: none is bound to key %q on exchange %q; declare a binding", bus.ErrNoRoute, m.RoutingKey, m.Exchange))
 		default:
 			if _, logged := s.unheard.LoadOrStore(m.Name, true); !logged {
 				s.log.Warn("no queue is bound to this event's topic; later ones of this name are not logged", "message", m.Name, "key", m.RoutingKey)
 			}
 		}
 	}
+}
+
+func (s *shipping) failUnrouted(r *row, cause error) {
+	s.unrouted[r.address()] = cause
+	s.lastUnrouted.Store(new(r.address()))
+	s.fail(r, cause)
 }

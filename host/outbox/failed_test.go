@@ -50,7 +50,7 @@ func TestManyRowsThatCannotBeSentHoldUpNoOther(t *testing.T) {
 				status, err := box.Status(ctx)
 				hosttest.Must(t, errors.Join(err, h.Health()))
 				hosttest.Equal(t, "status", status, Status{Failed: tc.failed})
-				if n, lines := publishes.Load(), len(r.Log.Lines("cannot be sent")); n > rows/2 || lines > rows/20 {
+				if n, lines := publishes.Load(), len(r.Log.Lines("cannot be sent")); n > rows/2 || lines > 4 {
 					t.Errorf("it took %d publishes and %d log lines", n, lines)
 				}
 			})

@@ -21,7 +21,7 @@ const (
 	expectFor            = 30 * time.Second
 	maxExpected          = 64
 	// While writes come thick and fast, the relay rests between passes, so that each takes many rows.
-	restPerWrite, maxRest = 500 * time.Microsecond, 25 * time.Millisecond
+	restPerWrite, maxRest = 500 * time.Microsecond, 50 * time.Millisecond
 )
 
 // pace says when the relay looks for rows. It is safe for concurrent use.

@@ -107,9 +107,8 @@ func amountOf(rows []store.Row) amount {
 	return someRows
 }
 
-// conclude sorts out the rows that were sent and those that failed. Of the latter it logs the first.
+// conclude sorts out the rows that were sent and those that failed. It logs the first for each cause.
 func (r *relay) conclude(rows []*row) (sent []int64, failed []store.Failure) {
-	var first *row
 	for _, row := range rows {
 		switch {
 		case row.sent:
@@ -119,12 +118,11 @@ func (r *relay) conclude(rows []*row) (sent []int64, failed []store.Failure) {
 			pause := firstWait << min(row.Attempts, doublings)
 			cause := strings.ReplaceAll(row.err.Error(), "\x00", "")
 			failed = append(failed, store.Failure{ID: row.ID, Wait: pause + rand.N(pause/4), Cause: cause[:min(len(cause), maxCause)]})
-			first = cmp.Or(first, row)
+			if r.causes.isDue(cause) {
+				r.log.Error("a row cannot be sent; it is tried again, and only its key waits",
+					"row", row.ID, "key", row.Key, "message", row.message.Name, "cause", cause)
+			}
 		}
-	}
-	if first != nil {
-		r.log.Error("a row cannot be sent; it is tried again, and only its key waits",
-			"row", first.ID, "key", first.Key, "message", first.message.Name, "cause", first.err.Error(), "others", len(failed)-1)
 	}
 	return sent, failed
 }

@@ -26,7 +26,10 @@ type relay struct {
 	helpers chan struct{}         // calls the second sender to a backlog
 	fault   atomic.Pointer[error] // what the last look at the backlog found
 	stalled reminder
-	unheard sync.Map // the names of events that were logged as reaching no queue
+	causes  causes
+	// lastUnrouted is the address that was last found to have no queue.
+	lastUnrouted atomic.Pointer[address]
+	unheard      sync.Map // the names of events that were logged as reaching no queue
 
 	stopLooking, stopSending context.CancelFunc
 	running                  sync.WaitGroup
@@ -101,12 +104,4 @@ func (r *relay) help(looking, sending context.Context) {
 		}
 		wait.Signal(r.pace.wake) // for what this has left in its lane
 	}
-}
-
-// reminder spaces the log lines about a lasting fault.
-type reminder struct{ last atomic.Int64 }
-
-func (r *reminder) isDue() bool {
-	last, now := r.last.Load(), time.Now().UnixNano()
-	return time.Duration(now-last) > 10*time.Second && r.last.CompareAndSwap(last, now)
 }

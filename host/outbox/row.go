@@ -1,6 +1,8 @@
 package outbox
 
 import (
+	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -13,6 +15,7 @@ import (
 // properties is a stored message without its body: the JSON in the column of
 // that name. Headers are kept by type, since JSON alone would turn an int64 into
 // a float. Earlier releases send rows too, so what they read keeps its place.
+// It has no []byte and no recursion, either of which would keep it from the fast JSON library.
 type properties struct {
 	Exchange        string `json:"exchange,omitempty"`
 	RoutingKey      string `json:"routing_key"`
@@ -35,13 +38,13 @@ type properties struct {
 	Floats map[string]float64   `json:"floats,omitempty"`
 	Bools  map[string]bool      `json:"bools,omitempty"`
 	Times  map[string]time.Time `json:"times,omitempty"`
-	Bytes  map[string][]byte    `json:"bytes,omitempty"`
+	Bytes  map[string]string    `json:"bytes,omitempty"` // in base64
 
 	// These have what the fields above cannot carry exactly, and override them:
 	// properties that are not UTF-8, a timestamp that nanoseconds cannot express, and all other headers.
-	Raw     map[string][]byte `json:"raw,omitempty"`
+	Raw     map[string]string `json:"raw,omitempty"` // in base64
 	Seconds *int64            `json:"seconds,omitempty"`
-	Others  []field           `json:"others,omitempty"`
+	Others  string            `json:"others,omitempty"` // a []field in JSON
 }
 
 // textProperty is a property as a message has it, and as it is stored.
@@ -72,7 +75,7 @@ func encode(m *bus.Message, task bool) (string, error) {
 	for _, t := range p.texts(m) {
 		if *t.stored = *t.plain; !utf8.ValidString(*t.plain) {
 			*t.stored = strings.ToValidUTF8(*t.plain, "\uFFFD")
-			put(&p.Raw, t.name, []byte(*t.plain))
+			put(&p.Raw, t.name, base64.StdEncoding.EncodeToString([]byte(*t.plain)))
 		}
 	}
 	if at := m.Timestamp; fitsNanoseconds(at) {
@@ -80,10 +83,15 @@ func encode(m *bus.Message, task bool) (string, error) {
 	} else if !at.IsZero() {
 		p.Seconds = new(at.Unix())
 	}
+	var others []field
 	for name, value := range m.Headers {
 		if name != headerKey && !p.addHeader(name, value) {
-			p.Others = append(p.Others, fieldOf(name, value))
+			others = append(others, fieldOf(name, value))
 		}
+	}
+	if others != nil {
+		text, _ := codec.Marshal(others) // it holds nothing that JSON cannot
+		p.Others = string(text)
 	}
 	text, err := codec.Marshal(p)
 	return string(text), err
@@ -101,12 +109,12 @@ func (p *properties) addHeader(name string, value any) (exact bool) {
 	switch v := value.(type) {
 	case string:
 		if !utf8.ValidString(v) {
-			put(&p.Bytes, name, []byte(v))
+			put(&p.Bytes, name, base64.StdEncoding.EncodeToString([]byte(v)))
 			return false
 		}
 		put(&p.Texts, name, v)
 	case []byte:
-		put(&p.Bytes, name, v)
+		put(&p.Bytes, name, base64.StdEncoding.EncodeToString(v))
 	case int:
 		put(&p.Ints, name, int64(v))
 	case int64:
@@ -131,13 +139,24 @@ func (p *properties) addHeader(name string, value any) (exact bool) {
 
 func decode(text string, body []byte) (m bus.Message, task bool, err error) {
 	var p properties
-	if err := codec.Unmarshal([]byte(text), &p); err != nil {
+	if err = codec.Unmarshal([]byte(text), &p); err == nil {
+		m.Body, m.Priority, m.Transient = body, p.Priority, p.Transient
+		err = errors.Join(p.restoreProperties(&m), p.restoreHeaders(&m))
+	}
+	if err != nil {
 		return m, false, fmt.Errorf("the row's properties cannot be read: %w", err)
 	}
-	m = bus.Message{Priority: p.Priority, Transient: p.Transient, Body: body}
-	for _, t := range p.texts(&m) {
-		if *t.plain = *t.stored; p.Raw[t.name] != nil {
-			*t.plain = string(p.Raw[t.name])
+	return m, p.Task, nil
+}
+
+func (p *properties) restoreProperties(m *bus.Message) error {
+	for _, t := range p.texts(m) {
+		if *t.plain = *t.stored; p.Raw[t.name] != "" {
+			raw, err := base64.StdEncoding.DecodeString(p.Raw[t.name])
+			if err != nil {
+				return err
+			}
+			*t.plain = string(raw)
 		}
 	}
 	if p.Seconds != nil {
@@ -145,14 +164,29 @@ func decode(text string, body []byte) (m bus.Message, task bool, err error) {
 	} else if p.Timestamp != 0 {
 		m.Timestamp = time.Unix(0, p.Timestamp)
 	}
+	return nil
+}
+
+func (p *properties) restoreHeaders(m *bus.Message) (err error) {
 	m.Headers = bus.Headers{}
 	restore(m.Headers, p.Texts)
 	restore(m.Headers, p.Ints)
 	restore(m.Headers, p.Floats)
 	restore(m.Headers, p.Bools)
 	restore(m.Headers, p.Times)
-	restore(m.Headers, p.Bytes)
-	return m, p.Task, readFields(m.Headers, p.Others)
+	for name, text := range p.Bytes {
+		if m.Headers[name], err = base64.StdEncoding.DecodeString(text); err != nil {
+			return err
+		}
+	}
+	if p.Others == "" {
+		return nil
+	}
+	var others []field
+	if err := codec.Unmarshal([]byte(p.Others), &others); err != nil {
+		return err
+	}
+	return readFields(m.Headers, others)
 }
 
 func restore[V any](to bus.Headers, from map[string]V) {

@@ -21,7 +21,7 @@ const (
 	singleCommits = 120 // in each round, at scale 1
 	pollSpread    = 10 * time.Millisecond
 	relayRatio    = 2
-	medianTarget  = 20 * time.Millisecond
+	medianTarget  = 5 * time.Millisecond
 )
 
 func compareOutboxes(ctx context.Context, p plan, b *broker) error {
@@ -34,7 +34,15 @@ func compareOutboxes(ctx context.Context, p plan, b *broker) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Print(caption(p, b), "\n", outboxTable(results))
+	writers, err := p.runWriters(ctx, b, server)
+	if err != nil {
+		return err
+	}
+	failed, err := p.runFailedRows(ctx, b, server.URL())
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Print(caption(p, b), "\n", outboxTable(results), "\n", writersTable(writers), "\n", failedRowsTable(failed))
 	return err
 }
 
@@ -67,14 +75,26 @@ func (c outboxContender) measure(ctx context.Context, b *broker, database string
 	backlog, commits := max(int(float64(c.backlog)*scale), 1), max(int(singleCommits*scale), 1)
 	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(backlog)*5*time.Millisecond)
 	defer cancel()
+	err = c.try(ctx, b, database, func(t outboxTrial) (err error) {
+		orders := newOrders(backlog + commits)
+		if s, err = t.drain(ctx, orders[:backlog]); err == nil {
+			s.latencies, err = t.trickle(ctx, orders, backlog)
+		}
+		return err
+	})
+	return s, err
+}
+
+// try starts the contender on an empty database and queue, for as long as run takes.
+func (c outboxContender) try(ctx context.Context, b *broker, database string, run func(outboxTrial) error) (err error) {
 	config, err := pgxpool.ParseConfig(database)
 	if err != nil {
-		return s, err
+		return err
 	}
 	config.MaxConns = manyForwarders + 4
 	t := outboxTrial{broker: b}
 	if t.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
-		return s, err
+		return err
 	}
 	var open closers
 	open.onClose(func() error { t.pool.Close(); return nil })
@@ -83,17 +103,12 @@ func (c outboxContender) measure(ctx context.Context, b *broker, database string
 	// No turn inherits the dead rows of another.
 	_, err = t.pool.Exec(ctx, `DROP SCHEMA public CASCADE; CREATE SCHEMA public`)
 	if err = errors.Join(err, b.reset(ctx)); err != nil {
-		return s, err
+		return err
 	}
 	if t.store, err = c.start(ctx, t.pool, b.url, &open); err != nil {
-		return s, err
+		return err
 	}
-	orders := newOrders(backlog + commits)
-	if s, err = t.drain(ctx, orders[:backlog]); err != nil {
-		return s, err
-	}
-	s.latencies, err = t.trickle(ctx, orders, backlog)
-	return s, err
+	return run(t)
 }
 
 // commit stores orders in one transaction, and returns when it began to commit.
@@ -123,13 +138,18 @@ func (t outboxTrial) drain(ctx context.Context, orders []order) (sample, error) 
 		return sample{}, err
 	}
 	began := startMeter()
+	err := t.awaitQueued(ctx, len(orders))
+	return began.stop(len(orders)), err
+}
+
+func (t outboxTrial) awaitQueued(ctx context.Context, n int) error {
 	for tick := time.Tick(10 * time.Millisecond); ; <-tick {
 		q, err := t.broker.ch.QueueDeclarePassive(eventQueue, true, false, false, false, nil)
 		if err = errors.Join(err, ctx.Err()); err != nil {
-			return sample{}, fmt.Errorf("%d of %d messages are in the queue: %w", q.Messages, len(orders), err)
+			return fmt.Errorf("%d of %d messages are in the queue: %w", q.Messages, n, err)
 		}
-		if q.Messages >= len(orders) {
-			return began.stop(len(orders)), nil
+		if q.Messages >= n {
+			return nil
 		}
 	}
 }

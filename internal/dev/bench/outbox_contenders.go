@@ -15,10 +15,14 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/host/outbox"
+	"github.com/nijn/nijn/publisher"
 )
 
 // storeFunc writes orders to an outbox, which must keep them in order with the others of their key.
-type storeFunc func(ctx context.Context, tx pgx.Tx, key int, orders []order) error
+// Only nijn takes options, and noKey.
+type storeFunc func(ctx context.Context, tx pgx.Tx, key int, orders []order, options ...publisher.Option) error
+
+const noKey = -1
 
 // startFunc creates an outbox's tables and starts its relay, which runs until open is closed.
 type startFunc func(ctx context.Context, pool *pgxpool.Pool, url string, open *closers) (storeFunc, error)
@@ -49,8 +53,11 @@ func startRelay(ctx context.Context, pool *pgxpool.Pool, url string, open *close
 		return nil, err
 	}
 	open.onClose(h.Close)
-	return func(ctx context.Context, tx pgx.Tx, key int, orders []order) error {
-		c := nijnClient{publisher: box.In(tx).With(outbox.Key(strconv.Itoa(key)))}
+	return func(ctx context.Context, tx pgx.Tx, key int, orders []order, options ...publisher.Option) error {
+		c := nijnClient{publisher: box.In(tx).With(options...)}
+		if key != noKey {
+			c.publisher = c.publisher.With(outbox.Key(strconv.Itoa(key)))
+		}
 		return c.Publish(ctx, orders)
 	}, nil
 }
@@ -87,7 +94,7 @@ func forwarders(n int, poll time.Duration) startFunc {
 				c.onClose(f.Close)
 			}
 		}
-		return func(ctx context.Context, tx pgx.Tx, key int, orders []order) error {
+		return func(ctx context.Context, tx pgx.Tx, key int, orders []order, _ ...publisher.Option) error {
 			table, err := wsql.NewPublisher(wsql.TxFromPgx(tx), wsql.PublisherConfig{SchemaAdapter: queueSchema}, watermill.NopLogger{})
 			if err != nil {
 				return err

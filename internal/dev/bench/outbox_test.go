@@ -10,10 +10,32 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/nijn/nijn/internal/dev/pgtest"
+	"github.com/nijn/nijn/publisher"
 )
 
 func TestOutboxes(t *testing.T) {
-	b, database := testBroker(t), pgtest.New(t).URL()
+	b, server := testBroker(t), pgtest.New(t)
+	database, small := server.URL(), plan{rounds: 1, scale: 0.01, progress: io.Discard}
+	t.Run("writers are timed with and without the outbox, also behind PgBouncer", func(t *testing.T) {
+		results, err := small.runWriters(t.Context(), b, server)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, r := range results {
+			if len(r.plain.samples) != 1 || r.outbox.samples[0].messages != writerCommits/100 || len(r.outbox.samples[0].latencies) == 0 {
+				t.Errorf("%s: %+v, want one sample of each, with latencies", r.name, r)
+			}
+		}
+		if table := writersTable(results); !strings.Contains(table, "| PgBouncer, 128 keys |") {
+			t.Errorf("writersTable =\n%s\nwant a row for PgBouncer", table)
+		}
+	})
+	t.Run("events are timed beside failed rows", func(t *testing.T) {
+		results, err := small.runFailedRows(t.Context(), b, database)
+		if err != nil || len(results) != len(failureKinds) || len(results[0].latencies) == 0 {
+			t.Errorf("runFailedRows = %+v, %v, want latencies for each kind", results, err)
+		}
+	})
 	t.Run("each relays every message", func(t *testing.T) {
 		results, err := plan{rounds: 1, scale: 0.025, progress: io.Discard}.runOutboxes(t.Context(), b, database)
 		if err != nil {
@@ -28,7 +50,7 @@ func TestOutboxes(t *testing.T) {
 	t.Run("a duplicate fails the run", func(t *testing.T) {
 		twice := func(ctx context.Context, pool *pgxpool.Pool, url string, open *closers) (storeFunc, error) {
 			store, err := startRelay(ctx, pool, url, open)
-			return func(ctx context.Context, tx pgx.Tx, key int, orders []order) error {
+			return func(ctx context.Context, tx pgx.Tx, key int, orders []order, _ ...publisher.Option) error {
 				return store(ctx, tx, key, append(orders, orders...))
 			}, err
 		}
@@ -45,7 +67,7 @@ func TestOutboxTableJudgesByTheFastestPeer(t *testing.T) {
 		{"outbox", "fast", []sample{{messages: 5000, rate: 6000, latencies: []float64{1000}}}},
 		{"outbox", "slow", []sample{{messages: 50, rate: 900, latencies: []float64{1000}}}},
 	})
-	for _, want := range []string{"| nijn | 5,000 | 9,000 | 9,000–9,000 |  | 3.0 | 41.0 |", "| 1.50× |", "rates: missed", "20ms: met"} {
+	for _, want := range []string{"| nijn | 5,000 | 9,000 | 9,000–9,000 |  | 3.0 | 41.0 |", "| 1.50× |", "rates: missed", "5ms: met"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("outboxTable =\n%s\nwant it to contain %q", got, want)
 		}

@@ -17,10 +17,12 @@ const (
 	// laneLock is the first half of a lock's key, and the lane the second. The first release takes the same locks.
 	laneLock = `hashtext('nijn_outbox'::regclass::oid || $1::text)`
 
-	// These select from the lane l.lane, each along its own index.
-	freshRows = `FROM nijn_outbox o WHERE prefix = $1 AND o.lane BETWEEN l.lane AND l.lane AND retry_at IS NULL AND NOT held ORDER BY o.lane, id`
-	dueRows   = `FROM nijn_outbox o WHERE prefix = $1 AND o.lane BETWEEN l.lane AND l.lane AND retry_at <= now() ORDER BY o.lane, retry_at`
+	// These select from the lane l.lane, in an order that only its index has.
+	inLane    = `FROM nijn_outbox o WHERE prefix = $1 AND o.lane = l.lane AND NOT held AND retry_at `
+	freshRows = inLane + `IS NULL ORDER BY retry_at, id`
+	dueRows   = inLane + `<= now() ORDER BY retry_at, id`
 	// firstFailed selects the oldest failed row that has the key of the row o.
+	// With BETWEEN in place of =, the order is one that the primary key cannot give.
 	firstFailed = `SELECT f.id FROM nijn_outbox f WHERE f.prefix = o.prefix AND f.key BETWEEN o.key AND o.key AND f.retry_at IS NOT NULL
 		ORDER BY f.key, f.id LIMIT 1`
 	isBehind = `(o.key <> '' AND coalesce((` + firstFailed + `) < o.id, false))`
@@ -97,6 +99,7 @@ const (
 	whereListed = ` WHERE id = ANY (translate($1::text, '[]', '{}')::bigint[])`
 	// The lock on the failed row makes its deletion wait, so that the trigger sees these rows held.
 	holdRows = `UPDATE nijn_outbox o SET held = true` + whereListed + ` AND (` + firstFailed + ` FOR KEY SHARE) < o.id`
+	// BETWEEN rules out a join that reads the whole table.
 	failRows = `UPDATE nijn_outbox o SET attempts = attempts + 1, error = f.cause, retry_at = clock_timestamp() + f.wait / 1000 * interval '1 microsecond'
 		FROM jsonb_to_recordset($1::text::jsonb) f (id bigint, wait bigint, cause text) WHERE o.id BETWEEN f.id AND f.id`
 )

@@ -23,8 +23,6 @@ const readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
 
 // byIndex holds the planner to the indexes. Its statistics are mostly of an
 // empty table, and with those it would read a whole backlog at every look.
-// For the same reason, queries say BETWEEN x AND x and then order by that
-// column: only the intended index can serve that without a sort.
 const byIndex = readCommitted + `; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
 	SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_generic_plan`
 

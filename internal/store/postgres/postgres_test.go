@@ -111,6 +111,22 @@ type uncommitted struct{ session.Tx }
 func (uncommitted) Commit(context.Context) error { return nil }
 func (uncommitted) Rollback() error              { return nil }
 
+func TestALookAtFailedAndHeldRowsReadsFewPages(t *testing.T) {
+	d, ctx := migrated(t), t.Context()
+	hosttest.Must(t, d.Exec(`INSERT INTO nijn_outbox (prefix, lane, key, properties, body, retry_at, held)
+		SELECT '', 6, n % 25000, '{}', '', CASE WHEN n < 25000 THEN now() + interval '1 hour' END, n >= 25000 FROM generate_series(0, 49999) n`))
+	hosttest.Must(t, d.Store.(*database).operate(ctx, func(ctx context.Context, tx session.Tx) error {
+		var before, after int
+		const pages = `SELECT sum(pg_stat_get_xact_blocks_fetched(oid))::bigint FROM pg_class WHERE relname LIKE 'nijn_outbox%'`
+		err := errors.Join(tx.Query(ctx, pages, nil, []any{&before}, nil), (&claim{tx: tx}).read(ctx, "", limits),
+			tx.Query(ctx, selectDelay, []any{""}, []any{new(int64)}, nil), tx.Query(ctx, pages, nil, []any{&after}, nil))
+		if n := after - before; n == 0 || n > 120 {
+			t.Errorf("it read %d pages, want a few for each lane", n)
+		}
+		return err
+	}))
+}
+
 func TestAClaimLapsesUnlessItIsRenewed(t *testing.T) {
 	d, ctx := migrated(t), t.Context()
 	hosttest.Must(t, d.Exec(`INSERT INTO nijn_outbox (prefix, lane, key, properties, body) VALUES ('', 1, '', '{}', ''), ('', 2, '', '{}', '')`))

@@ -5,10 +5,10 @@ ALTER TABLE nijn_outbox ADD COLUMN held boolean NOT NULL DEFAULT false;
 -- PostgreSQL takes commits that notify one at a time.
 DROP FUNCTION IF EXISTS nijn_outbox_notify() CASCADE;
 
-DROP INDEX nijn_outbox_lane;
-CREATE INDEX nijn_outbox_fresh ON nijn_outbox (prefix, lane, id) WHERE retry_at IS NULL AND NOT held;
-CREATE INDEX nijn_outbox_due ON nijn_outbox (prefix, lane, retry_at) WHERE retry_at IS NOT NULL;
-CREATE INDEX nijn_outbox_held ON nijn_outbox (prefix, key) WHERE held;
+-- Each index costs every insert something, so these two serve several queries each.
+DROP INDEX nijn_outbox_lane, nijn_outbox_failed;
+CREATE INDEX nijn_outbox_next ON nijn_outbox (prefix, lane, held, retry_at, id);
+CREATE INDEX nijn_outbox_stuck ON nijn_outbox (prefix, key, id) WHERE retry_at IS NOT NULL OR held;
 
 -- Whoever deletes a failed row, the relay or an operator, frees the rows that were held behind it.
 CREATE FUNCTION nijn_outbox_free() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS
