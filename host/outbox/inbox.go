@@ -16,7 +16,9 @@ import (
 
 const (
 	// waitAtMost is how long a message waits at a time. Then its queue looks after it, so that no ack timeout passes.
-	waitAtMost = 30 * time.Second
+	waitAtMost = 5 * time.Minute
+	// openTimeout ends a try on a database that has gone silent.
+	openTimeout = 15 * time.Second
 	// These bound the pause between two tries at opening a message's transaction.
 	tryFirst, tryLatest = 5 * time.Millisecond, 500 * time.Millisecond
 )
@@ -96,7 +98,9 @@ func (r *run) await(ctx context.Context, w dispatch.Waiter) (*store.Receipt, err
 		if ctx.Err() == nil && time.Since(began) > time.Second && r.waiting.isDue() {
 			r.log.Warn("messages wait for the database, and use no attempt", "handler", r.id.Handler, "cause", err.Error())
 		}
-		if !wait.For(ctx, pause) {
+		takeBack := w.Lend()
+		wait.For(ctx, pause)
+		if takeBack(); ctx.Err() != nil {
 			return nil, fmt.Errorf("inbox: %w: %w", dispatch.ErrPostponed, obstacle)
 		}
 	}
@@ -105,9 +109,11 @@ func (r *run) await(ctx context.Context, w dispatch.Waiter) (*store.Receipt, err
 var errBusy = errors.New("another transaction is handling a copy of the message")
 
 func (r *run) open(ctx context.Context, w dispatch.Waiter) (*store.Receipt, error) {
-	if err := r.seat.take(ctx, w.LendPlace, r.log); err != nil {
+	if err := r.seat.take(ctx, w.Lend, r.log); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
 	tx, err := r.db.Begin(ctx)
 	if err != nil {
 		return nil, err

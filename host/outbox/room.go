@@ -85,7 +85,7 @@ func (r *room) newSeat(headers bus.Headers, cancel context.CancelCauseFunc) *sea
 	return s
 }
 
-// take waits for the seat. Meanwhile it lends the worker's place, if it can.
+// take waits for the seat. Meanwhile it lends the worker's place.
 func (s *seat) take(ctx context.Context, lendPlace func() (takeBack func()), log *slog.Logger) error {
 	r, l := s.room, s.room.limits()
 	var callerIsHere bool
@@ -104,9 +104,7 @@ func (s *seat) take(ctx context.Context, lendPlace func() (takeBack func()), log
 		needs = needs[1:]
 	}
 	err := s.acquire(ctx, needs, func() (takeBack func()) {
-		if r.logged.Do(func() { l.log(log) }); lendPlace == nil {
-			return func() {}
-		}
+		r.logged.Do(func() { l.log(log) })
 		return lendPlace()
 	})
 	if err != nil {

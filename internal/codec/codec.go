@@ -47,6 +47,12 @@ func Of(s bus.Settings) bus.Codec {
 	return plain{}
 }
 
+// IsPlain reports whether c is sure to decode a t without calling any of the user's code.
+func IsPlain(c bus.Codec, t reflect.Type) bool {
+	_, own := c.(plain)
+	return own && fast(reflect.PointerTo(t))
+}
+
 type plain struct{}
 
 func (plain) Marshal(v any) ([]byte, error)      { return Marshal(v) }

@@ -22,8 +22,17 @@ type InboxCall struct {
 type Waiter struct {
 	// Patience, if set, ends when the job should go back to its queue rather than wait any longer.
 	Patience context.Context
-	// LendPlace, if set, lets a command from the same host run in this worker's place meanwhile.
+	// LendPlace, if set, is called for each wait. Until takeBack, a command from the same
+	// host may run in this worker's place, and the time does not count as the job's.
 	LendPlace func() (takeBack func())
+}
+
+// Lend calls LendPlace, if there is one.
+func (w Waiter) Lend() (takeBack func()) {
+	if w.LendPlace == nil {
+		return func() {}
+	}
+	return w.LendPlace()
 }
 
 // Effect is what the rest of an attempt needs to know of a handler that has succeeded.

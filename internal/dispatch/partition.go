@@ -3,8 +3,10 @@ package dispatch
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 )
 
 // PartitionKey is "" for a message whose key cannot be read. Its handler reports why.
@@ -25,4 +27,9 @@ func (p *Pipeline) PartitionKey(m *bus.Message) (key string) {
 		}
 	}
 	return ""
+}
+
+// KeyRunsUserCode reports whether PartitionKey may call a method of a message, or the user's codec.
+func (p *Pipeline) KeyRunsUserCode() bool {
+	return slices.ContainsFunc(p.handlers, func(h *handler) bool { return h.PartitionKey != nil && !codec.IsPlain(h.codec, h.Message) })
 }

@@ -2,7 +2,6 @@ package intake
 
 import (
 	"context"
-	"hash/maphash"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -53,24 +52,6 @@ const (
 type line struct {
 	key string
 	sum uint64
-}
-
-var seed = maphash.MakeSeed()
-
-// arrival is a delivery with its line, which is worked out before the scheduler is locked.
-type arrival struct {
-	*bus.Delivery
-	line line
-}
-
-func (q *queue) newArrival(d *bus.Delivery) arrival {
-	switch {
-	case q.route.Partitioned:
-		return arrival{d, line{key: q.pipeline.PartitionKey(&d.Message)}}
-	case q.slots > 1:
-		return arrival{d, line{d.ID, maphash.Bytes(seed, d.Body)}}
-	}
-	return arrival{Delivery: d}
 }
 
 // passesOnPast reports whether the next instance may leave out the handlers that have succeeded here.

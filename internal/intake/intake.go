@@ -7,6 +7,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,11 +18,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/nijn/nijn/internal/dispatch"
 	"github.com/nijn/nijn/internal/model/routes"
 )
+
+// attachAtOnce lets the queues share the broker's writes to disk, of which each needs several.
+const attachAtOnce = 4
 
 // Intake runs all queues of one host. Its methods are safe for concurrent use.
 type Intake struct {
@@ -43,13 +48,25 @@ func New(c *dispatch.Config, replay *Replay) *Intake {
 
 // Start attaches to every queue before it runs any handler, so that a failed start has handled nothing.
 func (in *Intake) Start(ctx context.Context, routed []*routes.Queue) error {
-	queues := make([]*queue, 0, len(routed))
-	for _, route := range routed {
-		q := in.newQueue(route)
-		queues = append(queues, q)
-		if err := q.attach(ctx); err != nil {
-			return errors.Join(fmt.Errorf("nijn: %s: %w", Describe(route), err), detach(queues))
-		}
+	queues, faults := make([]*queue, len(routed)), make([]error, len(routed))
+	var failed atomic.Bool
+	var attaching errgroup.Group
+	attaching.SetLimit(attachAtOnce)
+	for i, route := range routed {
+		queues[i] = in.newQueue(route)
+		attaching.Go(func() error {
+			if failed.Load() {
+				return nil
+			}
+			if err := queues[i].attach(ctx); err != nil {
+				faults[i] = fmt.Errorf("nijn: %s: %w", Describe(route), err)
+				failed.Store(true)
+			}
+			return faults[i]
+		})
+	}
+	if attaching.Wait() != nil {
+		return errors.Join(cmp.Or(faults...), detach(queues))
 	}
 	in.queues.Store(&queues)
 	for _, q := range queues {

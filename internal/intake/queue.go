@@ -25,7 +25,6 @@ type queue struct {
 	pipeline *dispatch.Pipeline
 	log      *slog.Logger
 	workers  []*worker
-	waiter   dispatch.Waiter
 	history  history
 	awaited  awaited
 	fault    atomic.Pointer[error] // why a source cannot be opened
@@ -45,11 +44,8 @@ func (in *Intake) newQueue(route *routes.Queue) *queue {
 	q.working, q.stopWorking = context.WithCancel(context.Background())
 	q.taking, q.stopTaking = context.WithCancel(q.working)
 	q.scheduler = newScheduler(q.taking, q.working, route, &in.paused)
-	if q.waiter.LendPlace = q.lendPlace; !route.NoAck { // what has been acknowledged cannot go back
-		q.waiter.Patience = q.working
-	}
 	for range route.Concurrency {
-		q.workers = append(q.workers, &worker{queue: q, attempt: q.pipeline.NewAttempt()})
+		q.workers = append(q.workers, q.newWorker())
 	}
 	return q
 }

@@ -87,7 +87,8 @@ func (s *scheduler) admit(from *source, arrivals []arrival) {
 	s.inHand, from.inHand = s.inHand+len(arrivals), from.inHand+len(arrivals)
 	for _, a := range arrivals {
 		e := s.entries.add()
-		e.Delivery, e.source, e.needsMark = a.Delivery, from, s.marks != nil && (a.Redelivered || from.suspicious)
+		e.Delivery, e.source, e.finding = a.Delivery, from, a.finding
+		e.needsMark = s.marks != nil && (a.Redelivered || from.suspicious) && !a.finding.Lethal()
 		// Messages with no id may be alike and yet distinct. They form a line only behind one that is lost.
 		e.line, e.inLine = a.line, s.route.Partitioned || a.line.key != ""
 		s.enqueue(e)

@@ -137,7 +137,7 @@ func (q *queue) pump(s *source) {
 			return
 		}
 		for d != nil {
-			arrivals, d = append(arrivals, q.newArrival(d)), nil
+			arrivals, d = append(arrivals, arrival{Delivery: d}), nil
 			if len(arrivals) < maxArrivals {
 				select {
 				case d, open = <-deliveries:
@@ -145,6 +145,7 @@ func (q *queue) pump(s *source) {
 				}
 			}
 		}
+		q.findLines(s, arrivals)
 		// What changed before these arrived has to be dealt with before them.
 		select {
 		case <-changed:

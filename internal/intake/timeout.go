@@ -21,6 +21,7 @@ func (s *scheduler) failAfter(w *worker, cause *bus.AckTimeoutError) {
 	e, cancel := w.batch[0], w.cancel
 	tell := s.marks != nil && len(w.batch) == 1 && !s.route.InPlace && e.ID != "" && !e.source.repeats
 	m := &e.Message
+	w.allowed = cause.Timeout
 	w.timeout = time.AfterFunc(time.Until(w.started.Add(cause.Timeout)), func() {
 		cancel(cause)
 		if tell {

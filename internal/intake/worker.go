@@ -13,6 +13,7 @@ import (
 type worker struct {
 	queue   *queue
 	attempt *dispatch.Attempt
+	waiter  dispatch.Waiter
 
 	// The scheduler sets these, with its mutex held.
 	batch   []*entry
@@ -21,10 +22,34 @@ type worker struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	timeout *time.Timer
+	allowed time.Duration // the ack timeout, while that timer is set
 
 	isAlone bool
 	jobs    []*dispatch.Job
 	losses  []error
+}
+
+func (q *queue) newWorker() *worker {
+	w := &worker{queue: q, attempt: q.pipeline.NewAttempt()}
+	if w.waiter.LendPlace = w.lendPlace; !q.route.NoAck { // what has been acknowledged cannot go back
+		w.waiter.Patience = q.working
+	}
+	return w
+}
+
+// lendPlace also keeps the wait from counting towards the ack timeout.
+func (w *worker) lendPlace() (takeBack func()) {
+	q, began := w.queue, time.Now()
+	takeBackPlace := q.lendPlace()
+	return func() {
+		takeBackPlace()
+		q.locked(func() {
+			w.started = w.started.Add(time.Since(began))
+			if w.timeout != nil && w.timeout.Stop() {
+				w.timeout.Reset(time.Until(w.started.Add(w.allowed)))
+			}
+		})
+	}
 }
 
 func (w *worker) begin(batch []*entry, now time.Time) {
@@ -96,7 +121,7 @@ func (w *worker) prepare() {
 		}
 		j := &e.job
 		j.Delivery, j.Past, j.Replayed, j.Skip = e.Delivery, e.past, e.source.replayed, e.source.skip
-		j.Waiter = &q.waiter
+		j.Waiter = &w.waiter
 		if e.finding.Lethal() {
 			j.Lethal = lethal(e.finding)
 		}

@@ -44,6 +44,15 @@ func TestTheAckTimeoutFailsOnlyAJobThatOutlastsIt(t *testing.T) {
 		r.expectNoOverlap()
 	})
 
+	t.Run("waiting for the inbox's database does not count", func(t *testing.T) {
+		r, s := newRabbitRig(t, node), manyWorkers
+		s.Inbox, s.Queue.Retry = true, []time.Duration{}
+		r.start(s, take(1300*time.Millisecond)) // one at a time, as the database is SQLite
+		r.send(s, r.items.spread(4, 4)...)
+		r.awaitAll()
+		r.expectNoRepeats()
+	})
+
 	t.Run("a batch that is too long is split", func(t *testing.T) {
 		r, s := newRabbitRig(t, node), batched.withShutdown(shortShutdown)
 		s.Queue.Retry = []time.Duration{10 * time.Millisecond, 10 * time.Millisecond}

@@ -66,3 +66,12 @@ func TestAKillerInAStreamIsParked(t *testing.T) {
 	r.send(stream, r.items.spread(10, 1)...)
 	outliveKiller(r, stream)
 }
+
+func TestAMessageThatKillsAsItsPartitionKeyIsReadIsParked(t *testing.T) {
+	r := onRabbit(t)
+	r.declare(partitioned)
+	items := r.items.spread(10, 10)
+	items[killer-1].Bomb = true
+	r.send(partitioned, items...)
+	outliveKiller(r, partitioned)
+}

@@ -1,6 +1,7 @@
 package deliverytest
 
 import (
+	"os"
 	"strings"
 
 	"github.com/nijn/nijn/publisher"
@@ -12,6 +13,17 @@ type item struct {
 	Key     int
 	After   int    // the N of the item before it with the same key, or 0
 	Padding string `json:",omitempty"`
+	Bomb    bomb   `json:",omitempty"`
+}
+
+// bomb, if it is set, kills a child that decodes it.
+type bomb bool
+
+func (*bomb) UnmarshalJSON([]byte) error {
+	if os.Getenv(childVariable) != "" {
+		os.Exit(3)
+	}
+	return nil
 }
 
 type event struct {

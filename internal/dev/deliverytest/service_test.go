@@ -9,6 +9,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/host/outbox/outboxtest"
 	"github.com/nijn/nijn/listener"
 )
 
@@ -27,6 +28,7 @@ const (
 type service struct {
 	Queue      hostbuilder.Queue
 	Tasks      bool // it takes tasks, and not events
+	Inbox      bool // and takes those through an inbox of its own
 	Batches    bool // it takes events in batches
 	Replay     bool // it keeps the audit log, and replays it at each start
 	ListenFrom time.Time
@@ -68,6 +70,8 @@ func (s service) with(listeners ...listener.Definition) service {
 func (s service) builder(handle handler) *hostbuilder.Builder {
 	reader := listener.Of[eventListener]()
 	switch {
+	case s.Inbox:
+		reader = listener.Of[inboxListener]()
 	case s.Tasks:
 		reader = listener.Of[taskListener]()
 	case s.Batches:
@@ -75,6 +79,9 @@ func (s service) builder(handle handler) *hostbuilder.Builder {
 	}
 	b := hostbuilder.New().AddListeners(reader).AddListeners(s.also...).RegisterDependencies(fx.Supply(handle)).
 		DeclareQueue(workQueue, s.Queue).WithTemporaryExpiry(temporaryExpiry)
+	if s.Inbox {
+		b = b.RegisterDependencies(outboxtest.Module())
+	}
 	if s.Replay {
 		b = b.WithAuditLog().Replay(host.Replay{})
 	}
@@ -116,3 +123,10 @@ type taskListener struct {
 }
 
 func (l *taskListener) Do(ctx context.Context, t task) error { return l.Handle(ctx, t.item) }
+
+type inboxListener struct {
+	_      listener.Task[task] `inbox:"true"`
+	Handle handler             `inject:""`
+}
+
+func (l *inboxListener) Do(ctx context.Context, t task) error { return l.Handle(ctx, t.item) }

@@ -151,6 +151,14 @@ func (k *Book) Unmark(key Key, settled bool) {
 	}
 }
 
+// Withdraw is Unmark for messages that have yet to run. It waits, so that their deaths are not put down to these marks.
+func (k *Book) Withdraw(ctx context.Context, keys []Key) {
+	for _, key := range keys {
+		k.Unmark(key, true)
+	}
+	_ = k.writeBriefly(ctx) // the background writer tries again
+}
+
 // SetAlone stores that a suspect is running with no other beside it, or with "", that none is.
 func (k *Book) SetAlone(ctx context.Context, key Key) {
 	k.change(func() { k.mine.Alone = key })
