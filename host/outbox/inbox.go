@@ -2,11 +2,14 @@ package outbox
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/dispatch"
@@ -17,8 +20,9 @@ import (
 const (
 	// waitAtMost is how long a message waits at a time. Then its queue looks after it, so that no ack timeout passes.
 	waitAtMost = 5 * time.Minute
-	// openTimeout ends a try on a database that has gone silent.
-	openTimeout = 15 * time.Second
+	// These end a wait for a database that has gone silent.
+	openTimeout   = 15 * time.Second
+	commitTimeout = 30 * time.Second
 	// These bound the pause between two tries at opening a message's transaction.
 	tryFirst, tryLatest = 5 * time.Millisecond, 500 * time.Millisecond
 )
@@ -37,7 +41,10 @@ type run struct {
 	*inbox
 	id   store.ID
 	seat *seat
-	tx   store.Tx
+
+	// ending is held to set tx or end it, since the room can roll it back.
+	ending sync.Mutex
+	tx     store.Tx
 }
 
 // once implements [dispatch.Inbox].
@@ -46,7 +53,8 @@ func (in *inbox) once(ctx context.Context, call dispatch.InboxCall, next func(co
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	r := &run{inbox: in, id: store.ID{Handler: in.settings.Prefix + "/" + d.Queue + "/" + call.Handler, Message: d.Message.ID}}
-	r.seat = in.db.room.newSeat(d.Message.Headers, cancel)
+	r.seat = in.db.room.newSeat(d, in.log)
+	r.seat.cancel, r.seat.rollBack = cancel, func() { _ = r.rollBack() }
 	defer r.end()
 
 	r.seat.watched(ctx, func(ctx context.Context) {
@@ -71,11 +79,17 @@ func (in *inbox) once(ctx context.Context, call dispatch.InboxCall, next func(co
 
 // end rolls back what has not been committed, and frees the seat.
 func (r *run) end() {
-	if r.tx != nil {
-		_ = r.tx.Rollback() // either way it has changed nothing
-		r.tx = nil
-	}
+	_ = r.rollBack() // either way it has changed nothing
 	r.seat.leave()
+}
+
+func (r *run) rollBack() error {
+	r.ending.Lock()
+	defer r.ending.Unlock()
+	if r.tx == nil {
+		return nil
+	}
+	return r.tx.Rollback()
 }
 
 // await returns once the message has a transaction, or with the receipt of an earlier copy.
@@ -109,7 +123,7 @@ func (r *run) await(ctx context.Context, w dispatch.Waiter) (*store.Receipt, err
 var errBusy = errors.New("another transaction is handling a copy of the message")
 
 func (r *run) open(ctx context.Context, w dispatch.Waiter) (*store.Receipt, error) {
-	if err := r.seat.take(ctx, w.Lend, r.log); err != nil {
+	if err := r.seat.take(ctx, w); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
@@ -118,7 +132,9 @@ func (r *run) open(ctx context.Context, w dispatch.Waiter) (*store.Receipt, erro
 	if err != nil {
 		return nil, err
 	}
+	r.ending.Lock()
 	r.tx = tx
+	r.ending.Unlock()
 	if r.seat.noteConnected(); r.id.Message == "" {
 		return nil, nil
 	}
@@ -134,7 +150,10 @@ func (r *run) open(ctx context.Context, w dispatch.Waiter) (*store.Receipt, erro
 // handle runs the handler, and commits if that succeeds.
 func (r *run) handle(ctx context.Context, next func(context.Context) (dispatch.Effect, error)) (dispatch.Effect, error) {
 	var published atomic.Bool
-	sink := &delivery.Sink{Store: r.writerTo(r.tx, func(string) { published.Store(true) }).store, Holder: r.seat.id, SmallPool: r.db.room.isSmall()}
+	sink := &delivery.Sink{
+		Store:  r.writerTo(r.tx, func(string) { published.Store(true) }).store,
+		Holder: r.seat.id, SmallPool: r.db.room.isSmall(), Calling: r.seat.noteCall,
+	}
 	effect, err := next(delivery.WithSink(context.WithValue(ctx, txKey{}, r.tx), r.bus, sink))
 	if err != nil {
 		err = r.tx.Explain(err)
@@ -144,7 +163,7 @@ func (r *run) handle(ctx context.Context, next func(context.Context) (dispatch.E
 	if published.Load() {
 		r.pace.noteWrite()
 	}
-	if lost := r.tx.Rollback(); lost != nil && !errors.Is(err, store.ErrLost) {
+	if lost := r.rollBack(); lost != nil && !errors.Is(err, store.ErrLost) {
 		return effect, lostError{err}
 	}
 	if !errors.Is(err, store.ErrLost) {
@@ -153,11 +172,23 @@ func (r *run) handle(ctx context.Context, next func(context.Context) (dispatch.E
 	return effect, err
 }
 
-func (r *run) commit(ctx context.Context, receipt store.Receipt) error {
+func (r *run) commit(ctx context.Context, receipt store.Receipt) (err error) {
+	r.ending.Lock()
+	defer r.ending.Unlock()
+	bounded, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
 	if r.id.Message != "" && (receipt.Stopped || receipt.Result != nil) {
-		if err := r.tx.Keep(ctx, r.id, receipt); err != nil {
-			return err
-		}
+		err = r.tx.Keep(bounded, r.id, receipt)
 	}
-	return r.tx.Commit(ctx)
+	if err == nil {
+		err = r.tx.Commit(bounded)
+	}
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case bounded.Err() != nil:
+		return fmt.Errorf("%w: a commit has had no answer for %v", store.ErrLost, commitTimeout)
+	case errors.Is(err, sql.ErrTxDone) || errors.Is(err, pgx.ErrTxClosed):
+		return fmt.Errorf("the handler has ended its transaction; leave committing and rolling back to the host: %w", err)
+	}
+	return err
 }

@@ -206,10 +206,10 @@ func TestTheResultOfAStoredCommandOutlivesItsDuplicate(t *testing.T) {
 func TestOnlyOldIDsArePruned(t *testing.T) {
 	onPostgres(t, func(t *testing.T, driver string) {
 		r := newRig(t, hosttest.InMemory(t), driver, "", 1).ready()
-		r.exec(`INSERT INTO nijn_inbox (handler, message_id, handled_at) SELECT 'old', int4send(n), now() - interval '61 minutes' FROM generate_series(1, 12000) n;
-			INSERT INTO nijn_inbox (handler, message_id, handled_at) VALUES ('young', '', now() - interval '50 minutes')`)
+		r.exec(`INSERT INTO nijn_inbox (handler, message_id, handled_at) SELECT '/old', int4send(n), now() - interval '61 minutes' FROM generate_series(1, 12000) n;
+			INSERT INTO nijn_inbox (handler, message_id, handled_at) VALUES ('/young', '', now() - interval '50 minutes')`)
 		r.start(hostbuilder.New(), KeepIDs(time.Hour))
-		r.awaitCount("nijn_inbox WHERE handler = 'old'", 0)
+		r.awaitCount("nijn_inbox WHERE handler = '/old'", 0)
 		hosttest.Equal(t, "ids kept", r.count("nijn_inbox"), 1)
 	})
 }

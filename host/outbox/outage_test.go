@@ -7,9 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/fx"
+
+	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/pgtest"
+	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
+	"github.com/nijn/nijn/testbus"
 )
 
 // A workshop's jobs have one attempt, so none that used it would be done.
@@ -64,6 +69,65 @@ func TestAHandlerThatBreaksItsOwnConnectionUsesItsAttempts(t *testing.T) {
 				})
 				hosttest.Mentions(t, r.parkedJob(), errBroken.Error())
 				hosttest.Equal(t, "runs", runs.Load(), tc.runs)
+			})
+		})
+	}
+}
+
+type twoSteps struct {
+	_ listener.Queue       `queue:"steps"`
+	_ listener.Topic[paid] `method:"First" step:"1" inbox:"true" onerror:"continue"`
+	_ listener.Topic[paid] `method:"Second" step:"2"`
+
+	Ran chan int `inject:""`
+}
+
+func (s *twoSteps) First(paid)  { s.Ran <- 1 }
+func (s *twoSteps) Second(paid) { s.Ran <- 2 }
+
+func TestNoStepOvertakesOneThatWaitsForTheDatabase(t *testing.T) {
+	inMemory(t, drivers[:1], 4, func(t *testing.T, r *rig) {
+		ran := make(chan int, 10)
+		serve := func() *hostbuilder.Builder {
+			return hostbuilder.New().AddListeners(listener.Of[twoSteps]()).RegisterDependencies(fx.Supply(ran))
+		}
+		_, h := r.start(serve())
+		r.exec("ALTER TABLE nijn_inbox RENAME TO away")
+		hosttest.Must(t, h.Publisher().Publish(t.Context(), paid{}))
+		r.Log.Await("messages wait for the database")
+		hosttest.Must(t, h.Close())
+		r.exec("ALTER TABLE away RENAME TO nijn_inbox")
+		r.start(serve())
+		hosttest.Equal(t, "steps", []int{hosttest.Receive(t, ran), hosttest.Receive(t, ran)}, []int{1, 2})
+	})
+}
+
+func TestNothingIsSentOutOfADatabaseThatCanOnlyBeRead(t *testing.T) {
+	t.Parallel()
+	url := server.NewDatabase(t)
+	r := newRig(t, hosttest.InMemory(t), "pgx", url, 4).ready()
+	r.exec(`INSERT INTO nijn_outbox (prefix, lane, key, properties, body) VALUES ('', 0, '', '{"routing_key":"seen"}', '')`)
+	newRig(t, r.Env, "pgx", url+"&default_transaction_read_only=on", 4).start(hostbuilder.New())
+	r.Log.Await("cannot relay yet", "read-only")
+	hosttest.Equal(t, "messages", r.Bus.(*testbus.Bus).Queue("seen").Len(), 0)
+}
+
+func TestAHandlersOwnMistakesAreNoOutage(t *testing.T) {
+	t.Parallel()
+	for cause, mistake := range map[string]func(context.Context) error{
+		"leave committing": func(ctx context.Context) error { return Tx(ctx).Commit(ctx) },
+		"conn busy": func(ctx context.Context) error {
+			_, err := Tx(ctx).Query(ctx, "SELECT generate_series(1, 100000)")
+			return err
+		},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			inMemory(t, drivers[:1], 4, func(t *testing.T, r *rig) {
+				var runs atomic.Int32
+				_, h := r.start(serveLedger(func(ctx context.Context, _ *ledger) error { runs.Add(1); return mistake(ctx) }))
+				_, err := publisher.Send(t.Context(), h.Publisher(), charge{})
+				hosttest.Mentions(t, err, cause)
+				hosttest.Equal(t, "runs", runs.Load(), 1)
 			})
 		})
 	}

@@ -66,8 +66,12 @@ func (r *relay) pass(ctx context.Context, lanes int) (amount, error) {
 
 	outage := r.whileClaimed(ctx, claim, func(ctx context.Context) error { return r.deliver(ctx, rows) })
 	outcome.Sent, outcome.Failed = r.conclude(rows)
-	if err := errors.Join(outage, claim.Finish(ctx, outcome)); err != nil {
-		return noRows, err
+	if err := claim.Finish(ctx, outcome); err != nil {
+		r.unrecorded.Add(1)
+		return noRows, errors.Join(outage, err)
+	}
+	if r.unrecorded.Store(0); outage != nil {
+		return noRows, outage
 	}
 	return amountOf(claim.Rows()), nil
 }

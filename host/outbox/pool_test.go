@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -130,6 +131,9 @@ func TestAWaitThatCannotEndNamesThePool(t *testing.T) {
 				return queries.Wait()
 			}
 		}},
+		"a query with its own context": {1, func(r *rig) work {
+			return func(context.Context, *publisher.Publisher, int) error { return r.query(r.t.Context(), "SELECT 1") }
+		}},
 		"a call":     {1, func(*rig) work { return digging(1) }},
 		"deep calls": {4, func(*rig) work { return digging(3) }},
 	} {
@@ -151,4 +155,83 @@ func TestASlowHandlerOnTheOnlyConnectionIsLeftAlone(t *testing.T) {
 		r.wait()
 		hosttest.Equal(t, "jobs done", r.count("effects"), 1)
 	})
+}
+
+type audit struct {
+	publisher.DomainCommand[int] `queue:"audits"`
+}
+
+type auditor struct {
+	_ listener.Command[audit] `inbox:"true" ordered:"true"`
+}
+
+func (*auditor) Audit(audit) (int, error) { return 1, nil }
+
+// Such calls have to pass the broker, where they can be behind callers from outside.
+func TestCallsToAnOrderedOrStoredCommandOfTheSameHostGetThrough(t *testing.T) {
+	t.Parallel()
+	for name, call := range map[string]func(context.Context, *publisher.Publisher) (int, error){
+		"ordered": func(ctx context.Context, p *publisher.Publisher) (int, error) { return publisher.Send(ctx, p, audit{}) },
+		"stored": func(ctx context.Context, p *publisher.Publisher) (int, error) {
+			return publisher.Send(ctx, p, settle{})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEachBus(t, drivers[:1], 4, func(t *testing.T, r *rig) {
+				const jobs, outsiders = 8, 40
+				began, proceed := make(chan int, jobs), make(chan struct{})
+				w := work(func(ctx context.Context, p *publisher.Publisher, _ int) error {
+					began <- 1
+					<-proceed
+					_, err := call(ctx, p)
+					return err
+				})
+				_, h := r.start(hostbuilder.New().AddListeners(listener.Of[workshop](), listener.Of[auditor](), listener.Of[settler]()).
+					RegisterDependencies(fx.Supply(w, func() int { return 1 })))
+				hosttest.Must(t, h.Publisher().Publish(t.Context(), slices.Repeat([]publisher.Message{job{}}, jobs)...))
+				hosttest.Receive(t, began)
+				hosttest.Receive(t, began)
+				var outside errgroup.Group
+				for range outsiders {
+					outside.Go(func() error {
+						_, err := call(t.Context(), h.Publisher().With(publisher.Timeout(20*time.Second)))
+						return err
+					})
+				}
+				time.Sleep(200 * time.Millisecond) // for those to be ahead
+				close(proceed)
+				hosttest.Must(t, outside.Wait())
+				r.awaitCount("effects", jobs)
+			})
+		})
+	}
+}
+
+func TestABacklogOnOneQueueHoldsUpNoOther(t *testing.T) {
+	inMemory(t, drivers[:1], 4, func(t *testing.T, r *rig) {
+		h := r.runJobs(100, func(_ context.Context, _ *publisher.Publisher, depth int) error {
+			time.Sleep(time.Duration(1-depth) * 200 * time.Millisecond)
+			return nil
+		})
+		r.Log.Await("pool limits")
+		before := r.count("effects")
+		hosttest.Must(t, digging(1)(t.Context(), h.Publisher(), 0))
+		if ahead := r.count("effects") - before; ahead > 15 {
+			t.Errorf("%d jobs ran ahead of the command, want only a few of the 30 that were waiting", ahead)
+		}
+	})
+}
+
+func TestAPoolWithNoSizeLeavesRoomBehindPgBouncer(t *testing.T) {
+	t.Parallel()
+	bouncer, err := server.StartBouncer(t.Context())
+	hosttest.Must(t, err)
+	t.Cleanup(bouncer.Stop)
+	r := newRig(t, hosttest.InMemory(t), "sql", bouncer.To(server.NewDatabase(t)), 0).ready()
+	r.runJobs(60, func(ctx context.Context, p *publisher.Publisher, _ int) error {
+		time.Sleep(100 * time.Millisecond)
+		return errors.Join(r.query(ctx, "SELECT 1"), p.Publish(ctx, noted{}))
+	})
+	r.Take("seen", 60)
+	r.Log.Await("has no size", "SetMaxOpenConns")
 }

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// pauseAfterFault is short, since the rows are late already.
-	pauseAfterFault = 250 * time.Millisecond
+	// pauseAfterFault is short, since the rows are late already. It doubles while
+	// passes cannot store their outcomes, as each of those sends the same rows again.
+	pauseAfterFault, maxPauseDoublings = 250 * time.Millisecond, 6
 	// lastPass is how long a stopping host goes on sending. The rest waits for the next.
 	lastPass = 2 * time.Second
 )
@@ -23,10 +24,12 @@ const (
 type relay struct {
 	*service
 	pace    pace
-	helpers chan struct{}         // calls the second sender to a backlog
-	fault   atomic.Pointer[error] // what the last look at the backlog found
+	helpers chan struct{} // calls the second sender to a backlog
+	checkup atomic.Pointer[checkup]
 	stalled reminder
 	causes  causes
+	// unrecorded counts the passes in a row that could not store their outcomes.
+	unrecorded atomic.Int32
 	// lastUnrouted is the address that was last found to have no queue.
 	lastUnrouted atomic.Pointer[address]
 	unheard      sync.Map // the names of events that were logged as reaching no queue
@@ -60,10 +63,18 @@ func (r *relay) start(ctx context.Context) error {
 
 func (r *relay) stop() {
 	r.stopLooking()
+	defer r.db.release()
+	defer r.stopSending()
 	defer time.AfterFunc(lastPass, r.stopSending).Stop()
-	r.running.Wait()
-	r.stopSending()
-	r.db.release()
+	ended := make(chan struct{})
+	go func() {
+		r.running.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(lastPass + watchTimeout): // some drivers wait for a silent database whatever the context says
+	}
 }
 
 // send takes all busy lanes in each pass, or in a backlog one at a time, which leaves the others to other senders.
@@ -78,7 +89,7 @@ func (r *relay) send(looking, sending context.Context) {
 		case last && (err != nil || found == noRows):
 			return
 		case err != nil:
-			wait.For(looking, pauseAfterFault)
+			wait.For(looking, pauseAfterFault<<min(max(r.unrecorded.Load()-1, 0), maxPauseDoublings))
 		case found == manyRows:
 			lanes = 1
 			wait.Signal(r.helpers)

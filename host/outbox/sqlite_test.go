@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -61,5 +62,16 @@ func TestSQLiteRefusesATransactionOfPgx(t *testing.T) {
 	inMemory(t, drivers[2:], 0, func(t *testing.T, r *rig) {
 		box, _ := r.start(hostbuilder.New())
 		hosttest.Mentions(t, box.In(struct{ pgx.Tx }{}).Publish(t.Context(), noted{}), "use InSQL")
+	})
+}
+
+func TestAWriteGetsInBetweenABacklogOfHandlers(t *testing.T) {
+	inMemory(t, drivers[2:], 0, func(t *testing.T, r *rig) {
+		r.runJobs(1000, func(context.Context, *publisher.Publisher, int) error { time.Sleep(50 * time.Millisecond); return nil })
+		r.Log.Await("one at a time")
+		for range 5 {
+			hosttest.Must(t, r.query(t.Context(), "INSERT INTO effects VALUES (-1)"))
+			time.Sleep(10 * time.Millisecond)
+		}
 	})
 }

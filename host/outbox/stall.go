@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/pprof"
@@ -34,11 +35,15 @@ type stillness struct {
 	watching  *time.Timer
 }
 
-func (r *room) notePoolMoves() { r.change(func() { r.poolMoved = time.Now() }) }
+func (r *room) notePoolMoves() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.poolMoved = time.Now()
+}
 
 // keepWatching is called with the mutex held.
 func (r *room) keepWatching() {
-	if r.watching == nil && len(r.seats) > 0 && r.limits().Size > 0 {
+	if r.watching == nil && len(r.seats) > 0 {
 		r.watching = time.AfterFunc(stallLookEvery, func() { r.change(r.endStall) })
 	}
 }
@@ -49,9 +54,18 @@ func (r *room) endStall() {
 	if victim == nil {
 		return
 	}
-	r.changed = time.Now()
-	victim.cancel(&stallError{fmt.Sprintf("this handler waits for a database connection that cannot come free: the pool has %d, and every handler "+
-		"that has one is waiting too; give the pool more (pool_max_conns, or SetMaxOpenConns), or use the handler's own transaction", r.limits().Size)})
+	if r.changed = time.Now(); victim.cancelled {
+		go victim.rollBack() // it waits with a context of its own
+		return
+	}
+	fix := "give the pool more (pool_max_conns, or SetMaxOpenConns), or use the handler's own transaction"
+	if r.limits().OneWriter {
+		fix = "use the handler's own transaction, or a database in a file, whose pool can have more"
+	}
+	stall := &stallError{fmt.Sprintf("this handler waits for a database connection that cannot come free: the pool has %d, and every handler "+
+		"that has one is waiting too; %s", cmp.Or(r.limits().Size, unlimitedPool), fix)}
+	victim.cancelled = true
+	victim.cancel(stall)
 }
 
 // stalled returns the seat to fail, or nil if any handler can go on.
@@ -59,24 +73,24 @@ func (r *room) stalled() *seat {
 	if time.Since(r.changed) < certainAfter {
 		return nil
 	}
-	var victim *seat
-	var working []*seat // those that have a seat, and wait for no command
+	var last, victim *seat // the youngest with a connection, and the youngest at the end of a chain of calls
+	var working []*seat    // those that have a connection, or are getting one, and wait for no command
 	connected := 0
 	for _, s := range r.seats {
 		if s.connected {
-			connected++
+			connected, last = connected+1, s
 		}
-		if slices.ContainsFunc(r.seats, func(other *seat) bool { return other.caller == s.id }) {
+		if !s.taken && !s.called || slices.ContainsFunc(r.seats, func(other *seat) bool { return other.holdsUp(s) }) {
 			continue
 		}
-		if s.taken {
+		if s.taken && !s.resuming {
 			working = append(working, s)
 		}
 		if s.connected || s.called {
 			victim = s
 		}
 	}
-	if victim == nil || len(working) == 0 {
+	if victim = cmp.Or(victim, last); victim == nil || len(working) == 0 {
 		return victim
 	}
 	pool := r.pool()

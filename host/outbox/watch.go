@@ -14,8 +14,15 @@ const (
 	pruneEvery               = time.Minute
 )
 
+// checkup is what a look at the backlog has found.
+type checkup struct {
+	at    time.Time
+	fault error
+}
+
 // watch keeps the answer to health ready, and takes over from instances that have frozen.
 func (r *relay) watch(ctx context.Context) {
+	r.checkup.Store(&checkup{at: time.Now()})
 	for answered := time.Now(); wait.For(ctx, min(watchEvery, r.maxDelay)); {
 		look, cancel := context.WithTimeout(ctx, watchTimeout)
 		err := r.checkDelay(look)
@@ -26,11 +33,11 @@ func (r *relay) watch(ctx context.Context) {
 			answered = time.Now()
 		case !pool.IsFull():
 		case time.Since(answered) < r.maxDelay:
-			continue // it has waited for the pool, which says nothing about the database
+			err = r.checkup.Load().fault // it has waited for the pool, which says nothing about the database
 		default:
 			err = fmt.Errorf("outbox: all %d connections of the pool have been busy for over %v; give it more", pool.Size, r.maxDelay)
 		}
-		r.fault.Store(&err)
+		r.checkup.Store(&checkup{time.Now(), err})
 	}
 }
 
@@ -52,10 +59,14 @@ func (r *relay) checkDelay(ctx context.Context) error {
 }
 
 func (r *relay) health() error {
-	if fault := r.fault.Load(); fault != nil {
-		return *fault
+	switch c := r.checkup.Load(); {
+	case c == nil:
+		return nil
+	case time.Since(c.at) > 2*watchTimeout:
+		return fmt.Errorf("outbox: the database has not answered for %v", time.Since(c.at).Round(time.Second))
+	default:
+		return c.fault
 	}
-	return nil
 }
 
 func (s *service) delay(ctx context.Context) (time.Duration, error) {
@@ -78,7 +89,7 @@ func (s *service) backlog(ctx context.Context) (store.Backlog, error) {
 // prune has the inbox forget old ids, a few at a time so that no transaction is long.
 func (r *relay) prune(ctx context.Context) {
 	for pause := watchEvery; wait.For(ctx, min(pause, r.keepIDs)); {
-		more, err := r.db.Forget(ctx, r.keepIDs)
+		more, err := r.db.Forget(ctx, r.settings.Prefix+"/", r.keepIDs)
 		if err != nil && ctx.Err() == nil {
 			r.log.Warn("cannot prune the inbox", "cause", err.Error())
 		}

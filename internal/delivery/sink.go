@@ -15,6 +15,8 @@ type Sink struct {
 	Holder string
 	// SmallPool says that a command which the handler calls may find no connection left.
 	SmallPool bool
+	// Calling is told of each of its calls that go through the broker. queue is empty unless that is its own host's.
+	Calling func(queue string) (ended func())
 }
 
 // A call from within an inbox handler's transaction has HeaderHolder, so that

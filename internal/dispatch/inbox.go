@@ -47,7 +47,7 @@ var ErrPostponed = errors.New("the message waits, and uses no attempt")
 // postponeFor is how long such a message is held.
 const postponeFor = 50 * time.Millisecond
 
-var errResultNotKept = errors.New("this command has run already, by a version of the service that kept no result")
+var errResultNotKept = errors.New("this command has run already, and its result was not kept")
 
 func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error) {
 	if !in.handler.Inbox {

@@ -143,7 +143,7 @@ func (p *Pipeline) readPast(j *Job) {
 
 // isDue reports whether it is h's turn to run. A step that is stopped counts as handled, so that no retry runs it.
 func (j *Job) isDue(h *handler) bool {
-	if !j.open || !j.takes.handler(h) || slices.Contains(j.Past.Handled, h.Name) {
+	if !j.open || j.postponed || !j.takes.handler(h) || slices.Contains(j.Past.Handled, h.Name) {
 		return false
 	}
 	if h.Step > 0 && j.chain == chainStopped {

@@ -42,19 +42,29 @@ func (b *selfAware) Call(ctx context.Context, request bus.Message) (bus.Message,
 		return b.Bus.Call(ctx, request)
 	}
 	q := in.serving(&request)
-	holder, smallPool := b.holderAbove(ctx, caller)
-	if headers := request.Headers; holder != "" {
+	above := b.transactionAbove(ctx, caller)
+	if headers, holder := request.Headers, above.Holder; holder != "" {
 		request.Headers = bus.Headers{}
 		maps.Copy(request.Headers, headers)
 		if request.Headers[delivery.HeaderHolder] = holder; q != nil {
 			request.Headers[delivery.HeaderHolder] = delivery.OwnService + holder
 		}
 	}
-	if q == nil || !request.Transient {
+	viaBroker := func() (bus.Message, error) {
+		if above.Calling != nil {
+			own := ""
+			if q != nil {
+				own = q.route.Name
+			}
+			defer above.Calling(own)()
+		}
 		return b.Bus.Call(ctx, request)
 	}
+	if q == nil || !request.Transient {
+		return viaBroker()
+	}
 	nested := caller.Queue == q.route.Name
-	free := holder == "" || q.route.Ordered || !smallPool && !slices.ContainsFunc(q.route.Handlers, func(h *routes.Handler) bool { return h.Inbox })
+	free := above.Holder == "" || q.route.Ordered || !above.SmallPool && !slices.ContainsFunc(q.route.Handlers, func(h *routes.Handler) bool { return h.Inbox })
 	if nested && free {
 		q.locked(func() { free = q.hasRoom() && (len(q.ready) == 0 || !q.ready[0].runsAlone()) })
 	}
@@ -63,7 +73,7 @@ func (b *selfAware) Call(ctx context.Context, request bus.Message) (bus.Message,
 	} else if in.localCalls.TryAcquire(1) {
 		return q.callLocally(ctx, request, nested)
 	}
-	return b.Bus.Call(ctx, request)
+	return viaBroker()
 }
 
 // serving returns the host's queue to which a command is addressed, or nil.
@@ -76,16 +86,17 @@ func (in *Intake) serving(request *bus.Message) *queue {
 	return nil
 }
 
-// holderAbove returns the inbox transaction that waits for the call: the caller's, or that of the caller's caller.
-func (b *selfAware) holderAbove(ctx context.Context, caller *delivery.Context) (holder string, smallPool bool) {
+// transactionAbove returns the inbox transaction that waits for the call, if one does:
+// the caller's, or that of the caller's caller, of which only the holder is known.
+func (b *selfAware) transactionAbove(ctx context.Context, caller *delivery.Context) delivery.Sink {
 	if sink := delivery.SinkFor(ctx, b); sink != nil && sink.Holder != "" {
-		return sink.Holder, sink.SmallPool
+		return *sink
 	}
 	header, _ := caller.Message.Headers.Text(delivery.HeaderHolder)
 	if holder, own := strings.CutPrefix(header, delivery.OwnService); own {
-		return holder, false
+		return delivery.Sink{Holder: holder}
 	}
-	return "", false
+	return delivery.Sink{}
 }
 
 // callLocally releases one of the host's localCalls when the handler has ended.

@@ -29,8 +29,9 @@ type Store interface {
 	Begin(ctx context.Context) (Tx, error)
 	// In returns the outbox as a part of the user's own transaction.
 	In(tx *sql.Tx) Appender
-	// Forget removes some of the ids that are older than age, and reports whether there may be more.
-	Forget(ctx context.Context, age time.Duration) (more bool, err error)
+	// Forget removes some of the ids that are older than age, of the handlers whose
+	// names begin with start. It reports whether there may be more.
+	Forget(ctx context.Context, start string, age time.Duration) (more bool, err error)
 
 	// Claim takes the lanes with the oldest due rows that no other claim has. It returns nil if there are none.
 	Claim(ctx context.Context, prefix string, limits Limits) (Claim, error)

@@ -113,3 +113,14 @@ func TestAWriteBesideTheTransactionFailsAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriteThatReturnsRowsWaitsForAHandlerInABubble(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := make(chan int)
+		s := start(hosttest.InMemory(t), func(context.Context, *sql.DB) error { began <- 1; time.Sleep(time.Second); return nil })
+		s.send(t, hop{})
+		<-began
+		hosttest.Must(t, s.db.QueryRow("INSERT INTO hops VALUES (7) RETURNING n").Scan(new(int)))
+		hosttest.Equal(t, "hops", s.hops(t), 2)
+	})
+}

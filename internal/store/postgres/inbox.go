@@ -3,12 +3,16 @@ package postgres
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/nijn/nijn/internal/store"
 	"github.com/nijn/nijn/internal/store/session"
@@ -59,27 +63,36 @@ func (t handlerTx) Explain(err error) error { return err }
 
 func (t handlerTx) Commit(ctx context.Context) error {
 	err := t.tx.Commit(ctx)
+	if ctx.Err() != nil {
+		return err
+	}
+	return markLost(err)
+}
+
+func (t handlerTx) Rollback() error {
+	// Any other failure is the handler's doing, such as rows that it has left open. The driver then closes the connection.
+	if err := markLost(t.tx.Rollback()); errors.Is(err, store.ErrLost) {
+		return err
+	}
+	return nil
+}
+
+// markLost adds [store.ErrLost] to the errors of a broken connection, a silent one, and a server that is shutting down.
+func markLost(err error) error {
+	signs := []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, sql.ErrConnDone, pgconn.ErrConnClosed, context.Canceled}
 	state := sqlState(err)
-	switch {
-	case err == nil || ctx.Err() != nil:
-	case errors.Is(err, pgx.ErrTxCommitRollback), errors.Is(err, pgx.ErrTxClosed), errors.Is(err, sql.ErrTxDone): // by the handler's doing
-	case state == "" || strings.HasPrefix(state, "08") || strings.HasPrefix(state, "57P"): // no answer, a broken connection, a shutdown
+	if strings.HasPrefix(state, "08") || strings.HasPrefix(state, "57P") || errors.As(err, new(net.Error)) ||
+		slices.ContainsFunc(signs, func(sign error) bool { return errors.Is(err, sign) }) {
 		return fmt.Errorf("%w: %w", store.ErrLost, err)
 	}
 	return err
 }
 
-func (t handlerTx) Rollback() error {
-	if err := t.tx.Rollback(); err != nil {
-		return fmt.Errorf("%w: %w", store.ErrLost, err)
-	}
-	return nil
-}
-
-func (d *database) Forget(ctx context.Context, age time.Duration) (more bool, err error) {
+func (d *database) Forget(ctx context.Context, start string, age time.Duration) (more bool, err error) {
 	const step = 5000
 	removed, err := d.exec(ctx, `DELETE FROM nijn_inbox WHERE ctid = ANY (ARRAY (
-		SELECT ctid FROM nijn_inbox WHERE handled_at < now() - $1::bigint * interval '1 millisecond' LIMIT $2 FOR UPDATE SKIP LOCKED))`,
-		age.Milliseconds(), int64(step))
+		SELECT ctid FROM nijn_inbox WHERE handled_at < now() - $1::bigint * interval '1 millisecond' AND starts_with(handler, $3)
+		LIMIT $2 FOR UPDATE SKIP LOCKED))`,
+		age.Milliseconds(), int64(step), start)
 	return removed == step, err
 }

@@ -7,6 +7,8 @@ package postgres
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"net/url"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -41,7 +43,14 @@ func OnPool(pool *pgxpool.Pool) store.Store {
 
 // OnSQL returns the store behind any database/sql driver for PostgreSQL.
 func OnSQL(db *sql.DB) store.Store {
-	return &database{session.On(db), func() store.Pool {
+	begin := func(ctx context.Context) (session.Tx, error) {
+		tx, err := session.On(db)(ctx)
+		if errors.As(err, new(*url.Error)) { // which quotes the password
+			err = errors.New("the database's URL cannot be read; check it, and percent-encode any odd character in the password")
+		}
+		return tx, err
+	}
+	return &database{begin, func() store.Pool {
 		stat := db.Stats()
 		return store.Pool{Size: stat.MaxOpenConnections, InUse: stat.InUse}
 	}}

@@ -24,13 +24,19 @@ const (
 	// busyTimeout is how long a write waits for another's transaction.
 	busyTimeout = 3 * time.Second
 	lockedPause = 10 * time.Millisecond
-	// The store keeps the user from the pool for gatherFor at a time, and tries so often before it writes all the same.
-	gatherFor, gatherTries = 100 * time.Millisecond, 10
+	// The store keeps the user from the pool for gatherFor at a time, with pauses. After so many tries
+	// it writes all the same, and for giveUpFor does not try again: someone keeps a connection.
+	gatherFor, gatherPause, gatherTries = 25 * time.Millisecond, 75 * time.Millisecond, 10
+	giveUpFor                           = 10 * time.Second
+	// A connection that waits for the writer looks every 100 ms. Handlers give way for longer than that, at most this often.
+	giveWayFor, giveWayEvery = 120 * time.Millisecond, 250 * time.Millisecond
 )
 
 type pool struct {
 	db    *sql.DB
 	fixed atomic.Bool
+	// The store's writer guards these.
+	gaveUp, gaveWay time.Time
 }
 
 // fix sets the pool's size, unless the user has, and turns on the journal mode in which readers do not wait for the writer.
@@ -48,28 +54,42 @@ func (p *pool) fix(ctx context.Context) error {
 	}
 	p.db.SetMaxOpenConns(size)
 	p.db.SetMaxIdleConns(size)
-	conns, err := p.gather(ctx)
-	defer release(conns)
-	if len(conns) == 0 {
-		return err
-	}
-	_, err = conns[0].ExecContext(ctx, `PRAGMA journal_mode = WAL`)
+	p.db.SetConnMaxIdleTime(0)
+	p.db.SetConnMaxLifetime(0)
+	conns, _ := p.gather(ctx) // those that are in use get their timeout at a later write
+	release(conns)
+	_, err := p.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
 	p.fixed.Store(err == nil)
 	return err
 }
 
 // alone calls write at a time when no other connection of the pool is in use, if one comes soon.
 func (p *pool) alone(ctx context.Context, write func(session.Begin) error) error {
-	for try := 0; try < gatherTries && !IsPrivate(p.db) && ctx.Err() == nil; try++ {
+	if IsPrivate(p.db) || time.Since(p.gaveUp) < giveUpFor {
+		return write(session.On(p.db))
+	}
+	for range gatherTries {
 		conns, err := p.gather(ctx)
 		if err == nil && len(conns) > 0 {
 			defer release(conns)
 			return write(session.On(conns[0]))
 		}
-		release(conns)
-		wait.For(ctx, lockedPause)
+		if release(conns); !wait.For(ctx, gatherPause) {
+			return ctx.Err()
+		}
 	}
+	p.gaveUp = time.Now()
 	return write(session.On(p.db))
+}
+
+// giveWay lets the user's writes in between two handlers, of which the second would otherwise always be quicker.
+func (p *pool) giveWay(ctx context.Context) {
+	if IsPrivate(p.db) || time.Since(p.gaveWay) < giveWayEvery {
+		return
+	}
+	for end := time.Now().Add(giveWayFor); p.db.Stats().InUse > 0 && time.Now().Before(end) && wait.For(ctx, time.Millisecond); {
+	}
+	p.gaveWay = time.Now()
 }
 
 // gather returns the connections that it could get, and an error unless that is all of them.

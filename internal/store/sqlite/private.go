@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -103,6 +104,34 @@ func (c *privateConn) ExecContext(ctx context.Context, query string, args []driv
 		defer c.private.endTurn()
 	}
 	return c.fullConn.ExecContext(ctx, query, args)
+}
+
+// QueryContext takes a turn for a statement that writes and returns rows, until those are closed.
+func (c *privateConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	if c.tx != nil || !returning.MatchString(query) {
+		return c.fullConn.QueryContext(ctx, query, args)
+	}
+	if err := c.private.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	rows, err := c.fullConn.QueryContext(ctx, query, args)
+	if err != nil {
+		c.private.endTurn()
+		return nil, err
+	}
+	return writtenRows{rows, c.private}, nil
+}
+
+var returning = regexp.MustCompile(`(?is)\b(insert|update|delete|replace)\b.*\breturning\b`)
+
+type writtenRows struct {
+	driver.Rows
+	private *private
+}
+
+func (r writtenRows) Close() error {
+	defer r.private.endTurn()
+	return r.Rows.Close()
 }
 
 func (c *privateConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {

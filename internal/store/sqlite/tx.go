@@ -40,6 +40,7 @@ func (d *database) Begin(ctx context.Context) (store.Tx, error) {
 	if err := d.writer.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
+	d.pool.giveWay(ctx)
 	tx, err := d.begin(context.WithValue(ctx, handlerKey{}, true))
 	if err != nil {
 		d.writer.Release(1)
@@ -96,13 +97,13 @@ func (t handlerTx) Rollback() error {
 	return nil
 }
 
-func (d *database) Forget(ctx context.Context, age time.Duration) (more bool, err error) {
+func (d *database) Forget(ctx context.Context, start string, age time.Duration) (more bool, err error) {
 	const step = 5000
-	const old = `SELECT rowid FROM nijn_inbox WHERE handled_at < ?`
+	const old = `SELECT rowid FROM nijn_inbox WHERE handled_at < ? AND instr(handler, ?) = 1`
 	before := time.Now().Add(-age).UnixNano()
-	if err := d.read(ctx, `SELECT EXISTS (`+old+`)`, []any{before}, &more); err != nil || !more {
+	if err := d.read(ctx, `SELECT EXISTS (`+old+`)`, []any{before, start}, &more); err != nil || !more {
 		return false, err
 	}
-	removed, err := d.exec(ctx, `DELETE FROM nijn_inbox WHERE rowid IN (`+old+` LIMIT ?)`, before, step)
+	removed, err := d.exec(ctx, `DELETE FROM nijn_inbox WHERE rowid IN (`+old+` LIMIT ?)`, before, start, step)
 	return removed == step, err
 }

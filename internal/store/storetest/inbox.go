@@ -61,10 +61,11 @@ var inboxChecks = []check{
 		r.ok(tx.Commit(r.ctx))
 		time.Sleep(5 * time.Millisecond)
 		for _, step := range []struct {
-			age  time.Duration
-			want store.Status
-		}{{time.Hour, store.Known}, {time.Millisecond, store.New}} {
-			more, err := r.Store.Forget(r.ctx, step.age)
+			start string
+			age   time.Duration
+			want  store.Status
+		}{{"/", time.Hour, store.Known}, {"Shop/", time.Millisecond, store.Known}, {"/", time.Millisecond, store.New}} {
+			more, err := r.Store.Forget(r.ctx, step.start, step.age)
 			r.ok(err)
 			equal(r, "more", more, false)
 			tx = r.begin()
