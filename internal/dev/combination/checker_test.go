@@ -1,7 +1,6 @@
 package combination
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -67,16 +66,74 @@ func TestTheRulesTellRightFromWrong(t *testing.T) {
 			if tc.cause != "" {
 				h.parked = []parking{{job: 1, cause: tc.cause}}
 			}
-			var broken []string
-			for _, r := range rules {
-				if len(r.breaches(h)) > 0 {
-					broken = append(broken, r.name)
-				}
-			}
-			if tc.want == "" && len(broken) > 0 || tc.want != "" && (len(broken) != 1 || !strings.Contains(broken[0], tc.want)) {
-				t.Errorf("%q broke the rules %q, want %q", tc.script, broken, tc.want)
-			}
+			wantBroken(t, h, tc.want)
 		})
+	}
+}
+
+func TestTheInboxRulesTellRightFromWrong(t *testing.T) {
+	const outage = "dbkill 0; dbback 0;"
+	type rows = map[int32][]int32
+	var (
+		one      = []service.Job{{}}
+		sameKey  = []service.Job{{Key: "a"}, {Key: "a"}}
+		failing  = []service.Job{{Fails: 3}}
+		failures = strings.Repeat("began 1 1; failed 1 1;", 3)
+		oneRow   = rows{1: {1}}
+		twoRows  = rows{1: {1}, 2: {1}}
+		first    = followUp{1, "x"}
+		second   = followUp{2, "y"}
+	)
+	for _, tc := range []struct {
+		name      string
+		jobs      []service.Job
+		script    string
+		parked    bool
+		effects   rows
+		followUps []followUp
+		want      string
+	}{
+		{"once", one, "run 1 1", false, oneRow, []followUp{first}, ""},
+		{"no row", one, "run 1 1", false, nil, []followUp{first}, "effect"},
+		{"two rows", one, "run 1 1; cut 0; back 0; run 2 1", false, rows{1: {1, 2}}, []followUp{first}, "effect"},
+		{"no follow-up", one, "run 1 1", false, oneRow, nil, "effect"},
+		{"a follow-up sent twice", one, "run 1 1", false, oneRow, []followUp{first, first}, ""},
+		{"follow-ups with two ids", one, "run 1 1", false, oneRow, []followUp{first, {1, "z"}}, "effect"},
+		{"parked with nothing", failing, failures, true, nil, nil, ""},
+		{"parked with a row", failing, failures, true, oneRow, nil, "effect"},
+		{"parked with a follow-up", failing, failures, true, nil, []followUp{first}, "effect"},
+
+		{"rolled back by an outage", one, "run 1 1;" + outage + "run 1 1", false, oneRow, []followUp{first}, ""},
+		{"rolled back for no reason", one, "run 1 1; run 1 1", false, oneRow, []followUp{first}, "repeated"},
+		{"an outage uses an attempt", one, outage + "run 1 1 1 2", false, oneRow, []followUp{first}, "attempt"},
+		{"a failure uses an attempt", []service.Job{{Fails: 1}}, "began 1 1; failed 1 1; run 1 1 1 2", false, oneRow, []followUp{first}, ""},
+
+		{"overtaken after a rollback", sameKey, "run 1 1;" + outage + "run 1 2; run 1 1", false, twoRows, []followUp{first, second}, "order"},
+		{"follow-ups change places", sameKey, "run 1 1; run 1 2", false, twoRows, []followUp{second, first}, "follow-ups"},
+		{"a late duplicate of a follow-up", sameKey, "run 1 1; run 1 2", false, twoRows, []followUp{first, second, first}, ""},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			h := scripted(t, "partitioned-inbox", tc.jobs, tc.script)
+			h.effects, h.followUps = tc.effects, tc.followUps
+			if tc.parked {
+				h.parked = []parking{{job: 1, cause: service.ErrOnPurpose.Error()}}
+			}
+			wantBroken(t, h, tc.want)
+		})
+	}
+}
+
+// wantBroken takes part of the name of the one rule that the history should break, or "" for none.
+func wantBroken(t *testing.T, h *history, want string) {
+	t.Helper()
+	var broken []string
+	for _, r := range rules {
+		if len(r.breaches(h)) > 0 {
+			broken = append(broken, r.name)
+		}
+	}
+	if want == "" && len(broken) > 0 || want != "" && (len(broken) != 1 || !strings.Contains(broken[0], want)) {
+		t.Errorf("broke the rules %q, want %q:\n%s", broken, want, h.story(1))
 	}
 }
 
@@ -85,13 +142,13 @@ var scriptWords = map[string][]service.Event{
 	"failed": {service.Failed}, "killing": {service.Killing}, "sigkill": {service.SendingKill}, "died": {service.Died},
 	"stopping": {service.Stopping}, "stopped": {service.Stopped}, "overdue": {service.StoppedOverdue},
 	"cut": {service.Disconnecting}, "back": {service.Reconnected}, "heldup": {service.HeldUp}, "heavy": {service.Weighed},
+	"dbkill": {service.KillingDatabase}, "dbback": {service.DatabaseBack},
 }
 
 // scripted makes a history in which processes 1 and 2 are ready, the jobs are
-// published, and then each "word process [job [step]]" of the script happens.
+// published, and then each "word process [job [step [attempt]]]" of the script happens.
 func scripted(t *testing.T, queue string, jobs []service.Job, script string) *history {
-	q := queueTypes[slices.IndexFunc(queueTypes, func(q queueType) bool { return q.name == queue })]
-	h := &history{setup: newSetup(q, bus.Quorum, 1), survivors: []int32{1, 2}}
+	h := &history{setup: newSetup(queueTypeNamed(queue), bus.Quorum, 1), survivors: []int32{1, 2}}
 	h.add(service.Record{Event: service.Ready, Process: 1}, service.Record{Event: service.Ready, Process: 2})
 	for i, j := range jobs {
 		j.ID = int32(i + 1)
@@ -100,14 +157,14 @@ func scripted(t *testing.T, queue string, jobs []service.Job, script string) *hi
 	}
 	for line := range strings.SplitSeq(strings.TrimSuffix(script, ";"), ";") {
 		words := strings.Fields(line)
-		numbers := [3]int32{2: 1}
+		numbers := [4]int32{2: 1, 3: 1}
 		for i, word := range words[1:] {
 			n, err := strconv.ParseInt(word, 10, 32)
 			must(t, err)
 			numbers[i] = int32(n)
 		}
 		for _, e := range scriptWords[words[0]] {
-			h.add(service.Record{Event: e, Process: numbers[0], Job: numbers[1], Step: numbers[2], MiB: 100})
+			h.add(service.Record{Event: e, Process: numbers[0], Job: numbers[1], Step: numbers[2], Attempt: numbers[3], MiB: 100})
 		}
 	}
 	return h
@@ -123,15 +180,17 @@ func TestASeedGivesOneDraw(t *testing.T) {
 
 // The seeds that run by default are few, so a new row must not push an old one out of them unseen.
 func TestTheDefaultSeedsDrawEveryFault(t *testing.T) {
-	drawn := map[string]bool{}
-	for i := range uint64(defaultDraws) {
-		for _, f := range newDraw(defaultSeed+i, faultTypes).faults {
-			drawn[f.name] = true
+	for broker, types := range map[string][]faultType{"RabbitMQ": faultTypes, "the test bus": testbusFaultTypes()} {
+		drawn := map[string]bool{}
+		for i := range uint64(defaultDraws) {
+			for _, f := range newDraw(defaultSeed+i, types).faults {
+				drawn[f.name] = true
+			}
 		}
-	}
-	for _, f := range faultTypes {
-		if !drawn[f.name] {
-			t.Errorf("no default seed draws %q; change defaultSeed or defaultDraws", f.name)
+		for _, f := range types {
+			if !drawn[f.name] {
+				t.Errorf("no default seed draws %q on %s; change defaultSeed or defaultDraws", f.name, broker)
+			}
 		}
 	}
 }

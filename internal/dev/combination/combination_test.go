@@ -14,12 +14,13 @@ import (
 
 const (
 	defaultSeed  = 1
-	defaultDraws = 54
+	defaultDraws = 55
 )
 
 var (
 	draws     = flag.Int("draws", defaultDraws, "how many draws to play")
 	firstSeed = flag.Uint64("seed", defaultSeed, "the seed of the first draw; the others count on from it")
+	queueName = flag.String("queue", "", "draw only the queue types that have this in their name")
 	together  = flag.Int("together", 6, "how many draws to play at a time")
 	released  = flag.Bool("released", false, "on RabbitMQ, run the actor that is built from the released commit")
 )
@@ -31,6 +32,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	code := rabbittest.Main(m)
+	sharedPostgres.stop()
 	_ = os.RemoveAll(buildDir)
 	os.Exit(code)
 }
@@ -41,50 +43,72 @@ func TestDrawsOnRabbitMQ(t *testing.T) {
 		actor = releasedActor
 	}
 	program := actor(t)
-	on := func(node *rabbittest.Node, d draw) subtest {
-		return play(d, func(t *testing.T) broker { return newRabbit(t, node, d.setup, program) })
+	on := func(node *rabbittest.Node, server *postgres, d draw) subtest {
+		return play(d, server, func(t *testing.T) broker { return newRabbit(t, node, d.setup, program) })
 	}
 
-	// Draws that kill the broker take turns on one private node, beside the others.
-	var sharing, killing []subtest
-	var private *rabbittest.Node
-	for _, d := range drawAll(faultTypes) {
-		if !d.killsBroker() {
-			sharing = append(sharing, on(rabbittest.Shared(t), d))
-			continue
+	// Draws that kill a server take turns on a private one, beside the others.
+	// Those that kill the broker have a private database too, since some kill both.
+	var sharing, killingBroker, killingDatabase []subtest
+	var privateNode *rabbittest.Node
+	besidePrivateNode, privateServer := privatePostgres(t), privatePostgres(t)
+	for _, d := range drawAll(t, faultTypes) {
+		switch {
+		case d.killsBroker():
+			if privateNode == nil {
+				privateNode = rabbittest.New(t, rabbittest.Options{})
+			}
+			killingBroker = append(killingBroker, on(privateNode, besidePrivateNode, d))
+		case d.killsDatabase():
+			killingDatabase = append(killingDatabase, on(rabbittest.Shared(t), privateServer, d))
+		default:
+			sharing = append(sharing, on(rabbittest.Shared(t), sharedPostgres, d))
 		}
-		if private == nil {
-			private = rabbittest.New(t, rabbittest.Options{})
-		}
-		killing = append(killing, on(private, d))
 	}
-	var both sync.WaitGroup
-	both.Go(func() { runAll(t, 1, killing) })
+	var killing sync.WaitGroup
+	killing.Go(func() { runAll(t, 1, killingBroker) })
+	killing.Go(func() { runAll(t, 1, killingDatabase) })
 	runAll(t, *together, sharing)
-	both.Wait()
+	killing.Wait()
 }
 
 func TestDrawsOnTestbus(t *testing.T) {
-	var all []subtest
-	for _, d := range drawAll(slices.DeleteFunc(slices.Clone(faultTypes), func(f faultType) bool { return !f.onTestbus })) {
+	var sharing, killingDatabase []subtest
+	privateServer := privatePostgres(t)
+	for _, d := range drawAll(t, testbusFaultTypes()) {
 		d.deliveryLimit = false // the test bus has no policies
-		all = append(all, play(d, func(t *testing.T) broker { return newMemory(t, d.setup) }))
+		newBroker := func(t *testing.T) broker { return newMemory(t, d.setup) }
+		if d.killsDatabase() {
+			killingDatabase = append(killingDatabase, play(d, privateServer, newBroker))
+		} else {
+			sharing = append(sharing, play(d, sharedPostgres, newBroker))
+		}
 	}
-	runAll(t, 4**together, all) // these mostly sleep
+	var killing sync.WaitGroup
+	killing.Go(func() { runAll(t, 1, killingDatabase) })
+	runAll(t, 4**together, sharing) // these mostly sleep
+	killing.Wait()
 }
 
-func drawAll(types []faultType) (all []draw) {
-	for i := range uint64(*draws) {
-		all = append(all, newDraw(*firstSeed+i, types))
+// drawAll passes over the seeds whose queue type the flag -queue leaves out.
+func drawAll(t *testing.T, types []faultType) (all []draw) {
+	wanted := func(q queueType) bool { return strings.Contains(q.name, *queueName) }
+	if !slices.ContainsFunc(queueTypes, wanted) {
+		t.Fatalf("no queue type has %q in its name", *queueName)
+	}
+	for seed := *firstSeed; len(all) < *draws; seed++ {
+		if d := newDraw(seed, types); wanted(d.queueType) {
+			all = append(all, d)
+		}
 	}
 	return all
 }
 
-func play(d draw, newBroker func(*testing.T) broker) subtest {
+func play(d draw, server *postgres, newBroker func(*testing.T) broker) subtest {
 	return subtest{fmt.Sprintf("%d-%s", d.seed, d.name), func(t *testing.T) {
 		test, _, _ := strings.Cut(t.Name(), "/")
 		t.Logf("%v\nrepeat: go test ./internal/dev/combination -run %s -seed %d -draws 1 -released=%t", d, test, d.seed, *released)
-		s := newStage(t, newBroker(t), d)
+		s := newStage(t, newBroker(t), server, d)
 		for _, f := range d.faults {
 			f.play(s, f)
 		}

@@ -10,14 +10,20 @@
 //  4. A consumer holds about 32 MiB beyond what its workers have.
 //  5. Nothing is lost, and only a crash, an overdue stop or a lost connection
 //     repeats anything.
+//  6. With the inbox, a job has one effect and one follow-up event, or neither
+//     if it is parked. An outage of the database uses no attempt.
 //
 // A seed fixes the draw but not the timing, so a failure may need a few runs.
 //
 //	go test ./internal/dev/combination
 //	go test ./internal/dev/combination -run OnRabbitMQ -draws 200 -timeout 30m
 //	go test ./internal/dev/combination -run OnRabbitMQ -seed 7 -draws 1 -released -v
+//	go test ./internal/dev/combination -run Draws -queue inbox -draws 40
 //
 // To join the draws, a feature adds a row to queueTypes, a fault adds one to
 // faultTypes, and a promise adds one to rules. What the handlers do is in the
 // folder actor, which also has to build against the released commit.
+//
+// The same stage plays fixed scenes: a rolling upgrade from that commit, the
+// migration of the outbox's tables and its step back, and a relay that freezes.
 package combination

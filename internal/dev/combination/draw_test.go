@@ -70,6 +70,10 @@ func (d draw) killsBroker() bool {
 	return slices.ContainsFunc(d.faults, func(f fault) bool { return f.killsBroker })
 }
 
+func (d draw) killsDatabase() bool {
+	return slices.ContainsFunc(d.faults, func(f fault) bool { return f.killsDatabase })
+}
+
 func (d draw) String() string {
 	text := fmt.Sprintf("seed %d: %s (%s), %d instances, prefix %q, delivery limit %t\n",
 		d.seed, d.name, d.settings.Kind, d.instances, d.prefix, d.deliveryLimit)

@@ -1,6 +1,7 @@
 package combination
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -12,12 +13,13 @@ type faultType struct {
 	name string
 	play func(*stage, fault)
 	// weight is its share of the draws. Those that take long have a small one.
-	weight      int
-	mostTimes   int
-	oncePerDraw bool
-	onTestbus   bool
-	killsBroker bool
-	suits       func(setup) bool // nil suits all
+	weight        int
+	mostTimes     int
+	oncePerDraw   bool
+	onTestbus     bool
+	killsBroker   bool
+	killsDatabase bool
+	suits         func(setup) bool // nil suits all
 }
 
 // pastTheLimit is more returns than the delivery limit allows, or than a killer gets.
@@ -33,6 +35,11 @@ var faultTypes = []faultType{
 	{name: "killing jobs", play: publishKillers, weight: 4, mostTimes: 2, oncePerDraw: true, suits: sharesItsQueue},
 	{name: "large bodies", play: flood, weight: 2, mostTimes: 1, oncePerDraw: true},
 	{name: "broker kill", play: killBroker, weight: 1, mostTimes: 1, oncePerDraw: true, killsBroker: true},
+	{name: "database kill", play: killDatabase, weight: 10, mostTimes: 1, oncePerDraw: true, onTestbus: true, killsDatabase: true, suits: setup.hasInbox},
+}
+
+func testbusFaultTypes() []faultType {
+	return slices.DeleteFunc(slices.Clone(faultTypes), func(f faultType) bool { return !f.onTestbus })
 }
 
 func sharesItsQueue(s setup) bool { return !s.settings.PerInstance }
@@ -72,7 +79,7 @@ func resetNoticedLate(s *stage, f fault) {
 		s.note(service.Disconnecting, 0)
 		var notices []func()
 		for _, m := range victims {
-			notices = append(notices, m.instance.(*process).proxy.CutClients())
+			notices = append(notices, m.process().proxy.CutClients())
 		}
 		s.publishWave()
 		s.pause(1500 * time.Millisecond)
@@ -99,6 +106,26 @@ func killBroker(s *stage, f fault) {
 		s.awaitHealth()
 		s.note(service.BrokerBack, 0)
 	})
+}
+
+// killDatabase strikes twice: among quick jobs, where it may hit a commit, and
+// then under slow ones, which succeed in a transaction that is gone.
+func killDatabase(s *stage, f fault) {
+	outage := func([]*member) {
+		s.note(service.KillingDatabase, 0)
+		s.database.server.Kill()
+		s.publishWave()
+		s.pause(300 * time.Millisecond) // well past the first retry
+		s.database.restart()
+		s.awaitHealth()
+		s.note(service.DatabaseBack, 0)
+	}
+	s.awaitReady() // an instance cannot start without its database
+	before := len(s.records)
+	s.publishWave()
+	s.await(func() bool { return s.lastToBegin(before) != 0 })
+	outage(nil)
+	s.duringSlowJobs(f, outage)
 }
 
 // publishFailing does not wait for the retries, so that the next fault strikes during them.
@@ -143,7 +170,7 @@ func flood(s *stage, _ fault) {
 		// A consumer may overshoot, as long as it then gives back.
 		var heap int32
 		s.await(func() bool {
-			heap = m.instance.(*process).heapMiB()
+			heap = m.process().heapMiB()
 			return heap <= s.mostMiB()
 		})
 		s.journal.Write(service.Record{Event: service.Weighed, Process: m.id, MiB: heap})

@@ -16,6 +16,9 @@ type history struct {
 	records   []service.Record
 	parked    []parking
 	survivors []int32 // the processes that ran until the end
+	// With the inbox, effects has the process of each row, by job. It is read when the history is judged.
+	effects map[int32][]int32
+	arrivals
 
 	byJob map[int32][]int // places; those of records with no job are under 0
 }
@@ -79,8 +82,14 @@ func (h *history) count(e service.Event) (n int) {
 func (h *history) published(job int32) int { return h.byJob[job][0] }
 
 // finished returns the place where a job first passed its last step, or -1.
+// With the inbox, only the run that committed counts: the last in the process that wrote the effect.
 func (h *history) finished(job, process int32) int {
-	for _, place := range h.places(job, service.Succeeded) {
+	successes := h.places(job, service.Succeeded)
+	if writers := h.effects[job]; len(writers) == 1 && process == anyProcess {
+		process = writers[0]
+		slices.Reverse(successes)
+	}
+	for _, place := range successes {
 		if r := h.records[place]; r.Step == h.listener.Steps() && (process == anyProcess || process == r.Process) {
 			return place
 		}

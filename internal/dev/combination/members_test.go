@@ -23,6 +23,9 @@ type member struct {
 	id int32
 }
 
+// process is for instances on RabbitMQ.
+func (m *member) process() *process { return m.instance.(*process) }
+
 // mostProcesses ends a draw whose instances die without end.
 const mostProcesses = 100
 
@@ -33,8 +36,16 @@ func (s *stage) join() {
 		s.t.Fatalf("gave up after %d processes", mostProcesses)
 	}
 	id := int32(len(s.everyone) + 1)
-	m := &member{s.broker.start(service.Config{Dir: s.dir, Process: id, Listener: s.listener, Queue: s.settings}), id}
+	m := &member{s.broker.start(s.config(id)), id}
 	s.members, s.everyone = append(s.members, m), append(s.everyone, m)
+}
+
+func (s *stage) config(process int32) service.Config {
+	c := service.Config{Dir: s.dir, Process: process, Listener: s.listener, Queue: s.settings}
+	if s.hasInbox() {
+		c.Database = s.database.url
+	}
+	return c
 }
 
 // leave records how a member ended.
@@ -60,7 +71,7 @@ func (s *stage) stop(victims ...*member) {
 
 func (s *stage) kill(victims ...*member) {
 	for _, m := range victims {
-		p := m.instance.(*process)
+		p := m.process()
 		s.note(service.SendingKill, m.id)
 		p.Signal(os.Kill)
 		p.Wait()

@@ -1,6 +1,9 @@
 package combination
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -8,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nijn/nijn/internal/dev/combination/actor/service"
 	"github.com/nijn/nijn/internal/dev/proctest"
 	"github.com/nijn/nijn/internal/dev/proxytest"
 )
@@ -50,6 +54,25 @@ func (p *process) heapMiB() int32 {
 		return math.MaxInt32
 	}
 	return int32(n)
+}
+
+// writeNotes returns once the process has committed the notes to its outbox.
+func (p *process) writeNotes(notes ...service.Note) error {
+	body, err := json.Marshal(notes)
+	if err != nil {
+		return err
+	}
+	client := &http.Client{Transport: probeClient.Transport, Timeout: time.Minute}
+	answer, err := client.Post(p.probes+"notes", "application/json", bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
+		cause, _ := io.ReadAll(answer.Body)
+		return fmt.Errorf("write notes: %s: %s", answer.Status, cause)
+	}
+	return nil
 }
 
 var probeClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}

@@ -1,6 +1,7 @@
 package combination
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -28,6 +29,12 @@ var queueTypes = []queueType{
 	{"stream", service.Single, hostbuilder.Queue{Kind: bus.Stream}},
 	{"partitioned-stream", service.Single, hostbuilder.Queue{Kind: bus.Stream, Concurrency: manyWorkers, Partition: "Key"}},
 	{"per-instance", service.Single, hostbuilder.Queue{Kind: bus.Classic, Concurrency: manyWorkers, PerInstance: true}},
+	{"inbox", service.Inbox, hostbuilder.Queue{Concurrency: manyWorkers}},
+	{"partitioned-inbox", service.Inbox, hostbuilder.Queue{Concurrency: manyWorkers, Partition: "Key"}},
+}
+
+func queueTypeNamed(name string) queueType {
+	return queueTypes[slices.IndexFunc(queueTypes, func(q queueType) bool { return q.name == name })]
 }
 
 // setup is all about a service that stays the same while it is disturbed.
@@ -50,6 +57,16 @@ func newSetup(q queueType, kind bus.QueueKind, instances int) setup {
 func (s setup) attempts() int { return len(s.settings.Retry) + 1 }
 
 func (s setup) workers() int { return max(s.settings.Concurrency, 1) }
+
+func (s setup) hasInbox() bool { return s.listener == service.Inbox }
+
+// handlersAtOnce is how many handlers one instance runs. The inbox leaves two of the pool's connections free.
+func (s setup) handlersAtOnce() int {
+	if s.hasInbox() {
+		return min(s.workers(), service.PoolSize-2)
+	}
+	return s.workers()
+}
 
 // onBroker returns the full name of the service's queue, or with a suffix that of a side queue.
 func (s setup) onBroker(suffix string) string {

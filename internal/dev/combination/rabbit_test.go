@@ -40,15 +40,19 @@ func newRabbit(t *testing.T, node *rabbittest.Node, s setup, program string) *ra
 			"pattern": `^(?!.*\.error$)`, "apply-to": "queues", "definition": map[string]int{"delivery-limit": 5},
 		}, nil))
 	}
-	builder := hostbuilder.New().WithURL(r.url).WithLogger(slog.New(slog.DiscardHandler))
-	if s.prefix != "" {
-		builder.WithPrefix(s.prefix)
-	}
 	var err error
-	r.sender, err = builder.Start()
+	r.sender, err = r.builder().Start()
 	must(t, err)
 	t.Cleanup(func() { must(t, r.sender.Close()) })
 	return r
+}
+
+func (r *rabbit) builder() *hostbuilder.Builder {
+	b := hostbuilder.New().WithURL(r.url).WithLogger(slog.New(slog.DiscardHandler))
+	if r.setup.prefix != "" {
+		b.WithPrefix(r.setup.prefix)
+	}
+	return b
 }
 
 func (r *rabbit) publisher() *publisher.Publisher { return r.sender.Publisher() }
@@ -90,9 +94,11 @@ func (r *rabbit) parked() []parking {
 }
 
 // waiting counts the messages that are ready in a side queue.
-func (r *rabbit) waiting(suffix string) int {
+func (r *rabbit) waiting(suffix string) int { return r.waitingIn(r.setup.onBroker(suffix)) }
+
+func (r *rabbit) waitingIn(queue string) int {
 	ch := r.channel()
-	q, err := ch.QueueDeclarePassive(r.setup.onBroker(suffix), true, false, false, false, nil)
+	q, err := ch.QueueDeclarePassive(queue, true, false, false, false, nil)
 	must(r.t, err)
 	return q.Messages
 }

@@ -33,15 +33,15 @@ func checkRepeats(h *history, report reporter) {
 // span is a stretch of a history, by its places.
 type span struct{ from, to int }
 
-// disruptionsIn returns when acknowledgements could be lost: during each death,
-// overdue stop, lost connection and broker kill. A clean stop is none of those.
+// disruptionsIn returns when acknowledgements or commits could be lost: during each death, overdue
+// stop, lost connection, and kill of the broker or the database. A clean stop is none of those.
 func disruptionsIn(h *history) (spans []span) {
-	began := map[int32]int{} // by process, or 0 for the network and the broker
+	began := map[int32]int{} // by process, or 0 for the network and the servers
 	for place, r := range h.records {
 		switch r.Event {
-		case service.Killing, service.SendingKill, service.Stopping, service.Disconnecting, service.KillingBroker, service.Flooding:
+		case service.Killing, service.SendingKill, service.Stopping, service.Disconnecting, service.KillingBroker, service.KillingDatabase, service.Flooding:
 			began[r.Process] = place
-		case service.Died, service.Reconnected, service.BrokerBack:
+		case service.Died, service.Reconnected, service.BrokerBack, service.DatabaseBack:
 			spans = append(spans, span{began[r.Process], place})
 		case service.StoppedOverdue:
 			if outlasted(h, h.records[began[r.Process]]) {

@@ -10,7 +10,7 @@ import (
 )
 
 // upgradeRules are those that hold while released instances take part. Those promise no more.
-var upgradeRules = []rule{nothingLost, trueCauses, noCrashes}
+var upgradeRules = []rule{nothingLost, trueCauses, noCrashes, oneEffect}
 
 // upgrade is a stage that starts with instances of the released commit.
 type upgrade struct {
@@ -41,7 +41,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 			d := draw{setup: newSetup(queue, bus.Quorum, scene.instances), load: load{jobs: 30, keys: 4, bytes: 1000, work: 10 * time.Millisecond}}
 			all = append(all, subtest{scene.name + "-" + queue.name, func(t *testing.T) {
 				r := newRabbit(t, node, d.setup, old)
-				u := upgrade{newStage(t, r, d), r}
+				u := upgrade{newStage(t, r, sharedPostgres, d), r}
 				scene.play(u)
 				u.judge(upgradeRules)
 			}})

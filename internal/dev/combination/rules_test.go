@@ -19,9 +19,11 @@ type rule struct {
 type reporter func(job int32, format string, args ...any)
 
 var (
-	trueCauses  = rule{"1, only the guilty are parked", checkParked}
-	noCrashes   = rule{"1, a process dies only when it is killed", checkDeaths}
-	nothingLost = rule{"5, nothing is lost", checkLost}
+	trueCauses    = rule{"1, only the guilty are parked", checkParked}
+	noCrashes     = rule{"1, a process dies only when it is killed", checkDeaths}
+	nothingLost   = rule{"5, nothing is lost", checkLost}
+	oneEffect     = rule{"6, a job takes effect once", checkEffects}
+	noAttemptLost = rule{"6, only a failure uses an attempt", checkAttempts}
 
 	rules = []rule{
 		trueCauses,
@@ -30,10 +32,13 @@ var (
 		{"1, a returned message is not run alone", checkHeldUp},
 		{"2, order", checkOrder},
 		{"2, a chain's steps", checkSteps},
+		{"2, a key's follow-ups", checkFollowUpOrder},
 		{"3, one run at a time", checkOverlap},
 		{"4, bounded memory", checkMemory},
 		nothingLost,
 		{"5, nothing is repeated without cause", checkRepeats},
+		oneEffect,
+		noAttemptLost,
 	}
 )
 

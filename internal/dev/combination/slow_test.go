@@ -38,7 +38,7 @@ func (s *stage) publishSlow(gate int, stubborn bool) (ids []int32) {
 }
 
 // probeBeside records it if slow jobs that have merely come back are run alone.
-// They should all be running, and a new job should get past them.
+// They should all be running, and a new job should get past them if there is room for it.
 func (s *stage) probeBeside(slow []int32) {
 	if s.workers() == 1 || s.settings.PerInstance || s.count(service.Died) > 0 {
 		return
@@ -48,7 +48,7 @@ func (s *stage) probeBeside(slow []int32) {
 		if i := slices.IndexFunc(slow, func(id int32) bool { return s.runner(id) == 0 && !s.isParked(id) }); i >= 0 {
 			return slow[i]
 		}
-		if !s.isDone(probe, anyProcess) {
+		if s.handlersAtOnce() > len(slow) && !s.isDone(probe, anyProcess) {
 			return probe
 		}
 		return 0

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/internal/dev/combination/actor/service"
 	"github.com/nijn/nijn/publisher"
 )
@@ -12,6 +13,8 @@ import (
 // broker is RabbitMQ or the test bus.
 type broker interface {
 	start(service.Config) instance
+	// builder makes a host of the test's own.
+	builder() *hostbuilder.Builder
 	publisher() *publisher.Publisher
 	// parked returns all that has been in the error queue. The queue has to exist.
 	parked() []parking
@@ -26,6 +29,9 @@ type stage struct {
 	random  *rand.Rand
 	dir     string
 	journal *service.Journal
+	// These are nil unless the queue has the inbox.
+	database   *database
+	subscriber *subscriber
 
 	members  []*member // the instances that should be running
 	everyone []*member // those that have ended too
@@ -35,8 +41,8 @@ type stage struct {
 	patience time.Duration
 }
 
-// newStage returns once the instances have started.
-func newStage(t *testing.T, b broker, d draw) *stage {
+// newStage returns once the instances have started. It uses the server only for a queue with the inbox.
+func newStage(t *testing.T, b broker, server *postgres, d draw) *stage {
 	s := &stage{
 		history: history{setup: d.setup}, t: t, broker: b, load: d.load,
 		random: rand.New(rand.NewPCG(d.seed, 1)), dir: t.TempDir(), patience: 30 * time.Second,
@@ -45,6 +51,9 @@ func newStage(t *testing.T, b broker, d draw) *stage {
 	s.journal, err = service.OpenJournal(s.dir)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.journal.Close()) })
+	if d.hasInbox() {
+		s.database, s.subscriber = server.newDatabase(t), newSubscriber(t, b.builder())
+	}
 	for range d.instances {
 		s.join()
 		s.awaitReady()
@@ -68,13 +77,14 @@ func (s *stage) finish() {
 }
 
 // settle waits until each job is handled or parked, for as long as that comes nearer.
+// With the inbox it waits for the follow-ups too.
 func (s *stage) settle() {
 	left := func() (jobs, deaths int) {
 		var running []int32
 		for _, m := range s.members {
 			running = append(running, m.id)
 		}
-		return len(s.unfinished(running)), min(s.count(service.Killing), 2*mostDeaths)
+		return len(s.unfinished(running)) + s.followUpsDue(), min(s.count(service.Killing), 2*mostDeaths)
 	}
 	s.catchUp()
 	for jobs, deaths := left(); jobs > 0; jobs, deaths = left() {
@@ -115,6 +125,9 @@ func (s *stage) catchUp() {
 	records, err := s.journal.ReadNew()
 	must(s.t, err)
 	s.add(records...)
+	if s.hasInbox() {
+		s.arrivals = s.subscriber.arrivals()
+	}
 	if !s.declared.IsZero() {
 		s.parked = s.broker.parked()
 	}

@@ -22,10 +22,14 @@ func newMemory(t *testing.T, s setup) *memory {
 	return &memory{t, testbus.New(testbus.WithSettings(bus.Settings{Prefix: s.prefix}))}
 }
 
+func (m *memory) builder() *hostbuilder.Builder {
+	return hostbuilder.New().WithBus(m.bus).WithLogger(slog.New(slog.DiscardHandler))
+}
+
 func (m *memory) publisher() *publisher.Publisher { return publisher.New(m.bus) }
 
 func (m *memory) start(c service.Config) instance {
-	s, err := service.Start(hostbuilder.New().WithBus(m.bus).WithLogger(slog.New(slog.DiscardHandler)), c)
+	s, err := service.Start(m.builder(), c)
 	must(m.t, err)
 	m.t.Cleanup(func() { _ = s.Close() }) // the stage has seen the result, unless the test failed first
 	return &hosted{s, m.bus}

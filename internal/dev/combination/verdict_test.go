@@ -10,6 +10,9 @@ import (
 // judge fails the test for each broken rule, with the story of its first breach.
 func (s *stage) judge(by []rule) {
 	s.t.Helper()
+	if s.hasInbox() {
+		s.effects = s.database.effects()
+	}
 	broken := false
 	for _, r := range by {
 		if found := r.breaches(&s.history); len(found) > 0 {
@@ -18,10 +21,15 @@ func (s *stage) judge(by []rule) {
 		}
 	}
 	if broken {
-		for _, m := range s.everyone {
-			if words := lastWords(m); words != "" {
-				s.t.Log(words)
-			}
+		s.logLastWords()
+	}
+}
+
+func (s *stage) logLastWords() {
+	s.t.Helper()
+	for _, m := range s.everyone {
+		if words := lastWords(m); words != "" {
+			s.t.Log(words)
 		}
 	}
 }

@@ -53,9 +53,24 @@ func run() error {
 	if err != nil {
 		return err
 	}
+	http.HandleFunc("POST /notes", writeNotes(s))
 	http.Handle("/ready", s.Host.HealthHandler())
 	<-stopping.Done()
 	return s.Close()
+}
+
+// writeNotes takes a list of [service.Note] in JSON, and answers once they are committed.
+func writeNotes(s *service.Service) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var notes []service.Note
+		err := json.NewDecoder(r.Body).Decode(&notes)
+		if err == nil {
+			err = s.WriteNotes(r.Context(), notes)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	}
 }
 
 // reportHeap answers with the MiB that are in use.

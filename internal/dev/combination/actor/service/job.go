@@ -40,6 +40,11 @@ type worker struct {
 
 // run is one call of a handler. Its jobs succeed or fail together.
 func (w *worker) run(ctx context.Context, step int32, jobs ...Job) error {
+	return w.runAfter(ctx, func() error { return nil }, step, jobs...)
+}
+
+// runAfter is a run that does something first, before any job can wait, fail or kill.
+func (w *worker) runAfter(ctx context.Context, first func() error, step int32, jobs ...Job) error {
 	deliveries := listener.Deliveries(ctx)
 	record := func(e Event) {
 		records := make([]Record, len(jobs))
@@ -49,6 +54,10 @@ func (w *worker) run(ctx context.Context, step int32, jobs ...Job) error {
 		w.journal.Write(records...)
 	}
 	record(Began)
+	if err := first(); err != nil {
+		record(Cancelled)
+		return err
+	}
 	for i, j := range jobs {
 		if err := w.obey(ctx, j, deliveries[i].Attempt); errors.Is(err, ErrOnPurpose) {
 			record(Failed)

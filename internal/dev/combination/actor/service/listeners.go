@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/nijn/nijn/listener"
+	"github.com/nijn/nijn/publisher"
 )
 
 // Listener chooses the shape of the handlers.
@@ -14,12 +15,14 @@ const (
 	Single Listener = iota // one handler, one job at a time
 	Batch                  // one handler that takes a slice
 	Chain                  // two steps
+	Inbox                  // one handler in a transaction, which writes a row and publishes a [FollowUp]
 )
 
 var listeners = map[Listener]listener.Definition{
 	Single: listener.Of[single](),
 	Batch:  listener.Of[batch](),
 	Chain:  listener.Of[chain](),
+	Inbox:  listener.Of[inbox](),
 }
 
 // Steps is how many handlers each job passes.
@@ -47,6 +50,19 @@ type batch struct {
 }
 
 func (b *batch) Handle(ctx context.Context, jobs []Job) error { return b.Worker.run(ctx, 1, jobs...) }
+
+type inbox struct {
+	_ listener.Queue      `queue:"jobs"`
+	_ listener.Topic[Job] `inbox:"true"`
+
+	Worker    *worker              `inject:""`
+	Publisher *publisher.Publisher `inject:""`
+}
+
+// Handle writes first, so that whatever then befalls the job has something to roll back.
+func (i *inbox) Handle(ctx context.Context, j Job) error {
+	return i.Worker.runAfter(ctx, func() error { return i.Worker.takeEffect(ctx, i.Publisher, j) }, 1, j)
+}
 
 type chain struct {
 	_ listener.Queue      `queue:"jobs"`

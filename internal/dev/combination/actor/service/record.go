@@ -24,10 +24,10 @@ type Event int32
 const (
 	Ready Event = iota
 	Began
-	Succeeded
+	Succeeded // with the inbox, the commit is yet to come
 	Failed
-	Cancelled
-	Killing // the job is about to end its process
+	Cancelled // its context ended, or it lost its database
+	Killing   // the job is about to end its process
 )
 
 // The test writes these.
@@ -42,6 +42,8 @@ const (
 	Reconnected
 	KillingBroker
 	BrokerBack
+	KillingDatabase
+	DatabaseBack
 	Flooding
 	FloodOver
 	Weighed // MiB is the process's heap
@@ -54,6 +56,7 @@ var eventNames = map[Event]string{
 	StoppedOverdue: "stopped overdue", SendingKill: "sending SIGKILL", Died: "died",
 	Disconnecting: "disconnecting", Reconnected: "reconnected", KillingBroker: "killing the broker",
 	BrokerBack: "the broker is back", Flooding: "sending large jobs", FloodOver: "the large jobs are done",
+	KillingDatabase: "killing the database", DatabaseBack: "the database is back",
 	Weighed: "weighed", HeldUp: "held up",
 }
 

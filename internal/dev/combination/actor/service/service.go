@@ -10,6 +10,7 @@ import (
 
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/host/outbox"
 )
 
 // QueueName is the service's queue, without a prefix.
@@ -26,12 +27,17 @@ type Config struct {
 	Process  int32
 	Listener Listener
 	Queue    hostbuilder.Queue
+	// Database is the URL of a PostgreSQL that has the [EffectsTable]. Only the [Inbox] listener needs it.
+	Database string
 }
 
 // Service is a running instance.
 type Service struct {
 	Host    *host.MicroserviceHost
 	journal *Journal
+	// These are nil without the [Inbox] listener.
+	database *database
+	outbox   *outbox.Outbox
 }
 
 // Start runs an instance on the builder's bus.
@@ -40,18 +46,33 @@ func Start(b *hostbuilder.Builder, c Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := b.AddListeners(listeners[c.Listener]).
+	s := &Service{journal: journal}
+	if c.Listener == Inbox {
+		if s.database, err = openDatabase(c.Database); err != nil {
+			return nil, errors.Join(err, s.release())
+		}
+		b.RegisterDependencies(fx.Supply(s.database.Pool), outbox.Module(), fx.Populate(&s.outbox))
+	}
+	s.Host, err = b.AddListeners(listeners[c.Listener]).
 		DeclareQueue(QueueName, c.Queue).
 		RegisterDependencies(fx.Supply(&worker{c, journal})).
 		WithShutdownTimeout(ShutdownTimeout).
 		Start()
 	if err != nil {
-		return nil, errors.Join(err, journal.Close())
+		return nil, errors.Join(err, s.release())
 	}
 	journal.Write(Record{Event: Ready, Process: c.Process})
-	return &Service{h, journal}, nil
+	return s, nil
 }
 
-// Close stops the instance. A handler that outlives it records nothing more,
-// as if its process had ended.
-func (s *Service) Close() error { return errors.Join(s.Host.Close(), s.journal.Close()) }
+// Close stops the instance. A handler that outlives it records and commits
+// nothing more, as if its process had ended.
+func (s *Service) Close() error { return errors.Join(s.Host.Close(), s.release()) }
+
+func (s *Service) release() error {
+	err := s.journal.Close()
+	if s.database != nil {
+		s.database.close()
+	}
+	return err
+}
