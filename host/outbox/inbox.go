@@ -31,9 +31,7 @@ const (
 type inbox struct {
 	*relay
 	waiting reminder
-
-	mu     sync.Mutex
-	losses map[store.ID]int
+	mishaps mishaps
 }
 
 // run is one call of once.
@@ -59,7 +57,7 @@ func (in *inbox) once(ctx context.Context, call dispatch.InboxCall, next func(co
 
 	r.seat.watched(ctx, func(ctx context.Context) {
 		var first *store.Receipt
-		switch first, err = r.await(ctx, call.Waiter); {
+		switch first, err = r.await(ctx, call); {
 		case err != nil:
 		case first != nil:
 			effect = dispatch.Effect(*first)
@@ -94,7 +92,7 @@ func (r *run) rollBack() error {
 
 // await returns once the message has a transaction, or with the receipt of an earlier copy.
 // Whatever goes wrong before the handler has begun is not the message's fault.
-func (r *run) await(ctx context.Context, w dispatch.Waiter) (*store.Receipt, error) {
+func (r *run) await(ctx context.Context, w dispatch.InboxCall) (*store.Receipt, error) {
 	ctx, cancel := context.WithTimeout(ctx, waitAtMost)
 	defer cancel()
 	if w.Patience != nil {
@@ -102,7 +100,7 @@ func (r *run) await(ctx context.Context, w dispatch.Waiter) (*store.Receipt, err
 	}
 	var obstacle error
 	for pause, began := tryFirst, time.Now(); ; pause = min(2*pause, tryLatest) {
-		first, err := r.open(ctx, w)
+		first, err := r.open(ctx, w.Waiter)
 		if err == nil || errors.As(err, new(*stallError)) {
 			return first, err
 		}
@@ -113,6 +111,9 @@ func (r *run) await(ctx context.Context, w dispatch.Waiter) (*store.Receipt, err
 			r.log.Warn("messages wait for the database, and use no attempt", "handler", r.id.Handler, "cause", err.Error())
 		}
 		takeBack := w.Lend()
+		if errors.Is(err, errBusy) && pause == tryLatest {
+			r.takeOver(ctx, w.Redelivered)
+		}
 		wait.For(ctx, pause)
 		if takeBack(); ctx.Err() != nil {
 			return nil, fmt.Errorf("inbox: %w: %w", dispatch.ErrPostponed, obstacle)
@@ -167,7 +168,7 @@ func (r *run) handle(ctx context.Context, next func(context.Context) (dispatch.E
 		return effect, lostError{err}
 	}
 	if !errors.Is(err, store.ErrLost) {
-		r.forgetLosses()
+		r.mishaps.forget(r.id)
 	}
 	return effect, err
 }

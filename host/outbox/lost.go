@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nijn/nijn/internal/dispatch"
@@ -14,7 +15,7 @@ const (
 	probeTimeout = 2 * time.Second
 	// freeLosses is how often in a row a message's connection may break while the database answers, before that is put down to its handler.
 	freeLosses = 2
-	maxLosses  = 1000
+	maxMishaps = 1000
 )
 
 // lostError is a handler's error, after which its connection turned out to be gone.
@@ -30,8 +31,13 @@ func (r *run) blame(ctx context.Context, err error) error {
 	defer cancel()
 	_, outage := r.delay(probe)
 	cutShort := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
-	if outage == nil && (cutShort || r.countLoss() > freeLosses) {
-		r.forgetLosses()
+	past := r.mishaps.change(r.id, func(m *mishap) {
+		if m.lost = true; outage == nil {
+			m.unexplained++
+		}
+	})
+	if outage == nil && (cutShort || past.unexplained > freeLosses) {
+		r.mishaps.forget(r.id)
 		if lost, ok := errors.AsType[lostError](err); ok {
 			return lost.error
 		}
@@ -41,18 +47,48 @@ func (r *run) blame(ctx context.Context, err error) error {
 	return fmt.Errorf("inbox: %w: %v", dispatch.ErrPostponed, err) //nolint:errorlint // the handler's error is not to count
 }
 
-func (r *run) countLoss() int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.losses == nil || len(r.losses) > maxLosses { // most have gone to other instances
-		r.losses = map[store.ID]int{}
+// takeOver ends a transaction that has the message's id, where that may have been
+// left behind: by an instance that has lost the message, or by a connection that
+// this one has lost. It does so once, or two copies could keep ending each other's.
+func (r *run) takeOver(ctx context.Context, redelivered bool) {
+	if past := r.mishaps.change(r.id, func(*mishap) {}); past.tookOver || !past.lost && !redelivered {
+		return
 	}
-	r.losses[r.id]++
-	return r.losses[r.id]
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	if evicted, _ := r.db.Evict(ctx, r.id); evicted { // after an error, the next try will tell
+		r.mishaps.change(r.id, func(m *mishap) { m.tookOver = true })
+		r.log.Warn("rolled back an idle transaction that was left with this message", "handler", r.id.Handler, "id", r.id.Message)
+	}
 }
 
-func (r *run) forgetLosses() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.losses, r.id)
+// mishaps are what has gone wrong with the messages that have yet to complete a run. It is safe for concurrent use.
+type mishaps struct {
+	mu   sync.Mutex
+	byID map[store.ID]mishap
+}
+
+type mishap struct {
+	lost        bool // a connection
+	unexplained int  // how often that was while the database answered
+	tookOver    bool
+}
+
+// change returns the message's record as do leaves it.
+func (m *mishaps) change(id store.ID, do func(*mishap)) mishap {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byID == nil || len(m.byID) > maxMishaps { // most have gone to other instances
+		m.byID = map[store.ID]mishap{}
+	}
+	record := m.byID[id]
+	do(&record)
+	m.byID[id] = record
+	return record
+}
+
+func (m *mishaps) forget(id store.ID) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.byID, id)
 }

@@ -132,3 +132,21 @@ func TestAHandlersOwnMistakesAreNoOutage(t *testing.T) {
 		})
 	}
 }
+
+func TestAMessageIsTakenOverFromAnInstanceThatHasFrozenInItsHandler(t *testing.T) {
+	inMemory(t, drivers[:2], 4, func(t *testing.T, r *rig) {
+		began := make(chan int)
+		serve := func(end ending) *hostbuilder.Builder {
+			return serveLedger(end).WithShutdownTimeout(100 * time.Millisecond)
+		}
+		_, frozen := r.start(serve(func(context.Context, *ledger) error { began <- 1; <-t.Context().Done(); return nil }))
+		hosttest.Must(t, frozen.Publisher().Publish(t.Context(), paid{N: 1}))
+		hosttest.Receive(t, began)
+		hosttest.Mentions(t, frozen.Close(), "shutdown timeout") // the message goes back, and the transaction stays
+
+		r.start(serve(func(context.Context, *ledger) error { return nil }))
+		r.expect("seen", 1)
+		r.Log.Await("rolled back an idle transaction")
+		hosttest.Equal(t, "effects", r.count("effects"), 1)
+	})
+}

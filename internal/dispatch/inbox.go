@@ -15,6 +15,8 @@ type Inbox func(ctx context.Context, call InboxCall, next func(context.Context) 
 // InboxCall is a handler's run, as an [Inbox] sees it.
 type InboxCall struct {
 	Handler string
+	// Redelivered says that whoever had the message before has lost it.
+	Redelivered bool
 	Waiter
 }
 
@@ -55,7 +57,7 @@ func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error)
 	}
 	for s := in.scope; ; {
 		ran := false
-		effect, err := in.pipeline.config.Inbox(ctx, InboxCall{in.handler.Name, *s.waiter}, func(ctx context.Context) (e Effect, err error) {
+		effect, err := in.pipeline.config.Inbox(ctx, InboxCall{in.handler.Name, s.redelivered, *s.waiter}, func(ctx context.Context) (e Effect, err error) {
 			ran = true
 			if e.Stopped, err = in.call(ctx); in.handler.ReturnsResult {
 				e.Result = s.result

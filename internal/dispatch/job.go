@@ -52,11 +52,12 @@ type Job struct {
 type scope struct {
 	ctx delivery.Context
 	// instances are the listeners that were made for this message.
-	instances  map[*routes.Listener]reflect.Value
-	result     []byte // a command's, encoded
-	stopReason string
-	waiter     *Waiter
-	postponed  bool // by the inbox
+	instances   map[*routes.Listener]reflect.Value
+	result      []byte // a command's, encoded
+	stopReason  string
+	waiter      *Waiter
+	redelivered bool
+	postponed   bool // by the inbox
 }
 
 // Reset makes j a zero Job, but for the room that it has.
@@ -91,7 +92,7 @@ const (
 // begin prepares j, and decides whether any handler may run.
 func (p *Pipeline) begin(ctx context.Context, j *Job) {
 	d := j.Delivery
-	j.candidates, j.scope = p.candidates(d.Name), &scope{waiter: j.Waiter}
+	j.candidates, j.scope = p.candidates(d.Name), &scope{waiter: j.Waiter, redelivered: d.Redelivered}
 	j.takes, j.isCommand = p.filter(j), p.isCommand(j)
 	j.ctx = delivery.Context{Context: ctx, Message: &d.Message, Queue: p.route.Name, Host: p.config.Handling, Replayed: d.Replayed || j.Replayed}
 	if j.Local != nil {

@@ -29,6 +29,8 @@ type Store interface {
 	Begin(ctx context.Context) (Tx, error)
 	// In returns the outbox as a part of the user's own transaction.
 	In(tx *sql.Tx) Appender
+	// Evict rolls back the transaction that is recording id, if that has been idle for as long as a claim lasts.
+	Evict(ctx context.Context, id ID) (evicted bool, err error)
 	// Forget removes some of the ids that are older than age, of the handlers whose
 	// names begin with start. It reports whether there may be more.
 	Forget(ctx context.Context, start string, age time.Duration) (more bool, err error)

@@ -117,15 +117,7 @@ func (c *claim) Finish(ctx context.Context, o store.Outcome) error {
 
 // Reclaim is for the claims that the server does not count as idle: those of the
 // first release, and those whose process froze while it was being sent their rows.
-// A slow network looks like the latter, which is therefore given twice as long.
 func (d *database) Reclaim(ctx context.Context, prefix string) error {
-	return d.begin.Transact(ctx, func(tx session.Tx) error {
-		_, err := tx.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM (
-			SELECT DISTINCT pid FROM pg_locks l JOIN pg_stat_activity a USING (pid)
-			WHERE l.locktype = 'advisory' AND l.granted AND l.objsubid = 2 AND l.classid = `+laneLock+`::oid
-			AND a.datname = current_database() AND a.usename = current_user AND a.wait_event_type = 'Client'
-			AND a.state_change < now() - $2::bigint * CASE a.state WHEN 'active' THEN 2 ELSE 1 END * interval '1 millisecond') lapsed`,
-			prefix, store.ClaimLasts.Milliseconds())
-		return err
-	})
+	_, err := d.endSessions(ctx, `l.objsubid = 2 AND l.classid = `+laneLock+`::oid`, prefix)
+	return err
 }

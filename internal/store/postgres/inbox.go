@@ -25,11 +25,12 @@ func (d *database) Begin(ctx context.Context) (store.Tx, error) {
 	return handlerTx{appender{tx}}, err
 }
 
-// record takes a lock on the id first, since the insert alone would wait for whoever else is adding it.
-// The keepalives make the server roll back within seconds if the handler's machine vanishes.
+// idLock is the key of the lock on a handler's message.
+const idLock = `hashtextextended($1::text || encode($2::bytea, 'hex'), 'nijn_inbox'::regclass::oid::bigint)`
+
+// record takes that lock first, since the insert alone would wait for whoever else is adding the id.
 const record = `WITH attempt AS (
-	SELECT pg_try_advisory_xact_lock(hashtextextended($1::text || encode($2::bytea, 'hex'), 'nijn_inbox'::regclass::oid::bigint)) AS locked,
-		set_config('tcp_keepalives_idle', '5', true), set_config('tcp_keepalives_interval', '2', true), set_config('tcp_keepalives_count', '5', true)
+	SELECT pg_try_advisory_xact_lock(` + idLock + `) AS locked
 ), added AS (
 	INSERT INTO nijn_inbox (handler, message_id) SELECT $1::text, $2::bytea FROM attempt WHERE locked ON CONFLICT DO NOTHING RETURNING 1
 ) SELECT locked, EXISTS (SELECT FROM added) FROM attempt`
@@ -95,4 +96,8 @@ func (d *database) Forget(ctx context.Context, start string, age time.Duration) 
 		LIMIT $2 FOR UPDATE SKIP LOCKED))`,
 		age.Milliseconds(), int64(step), start)
 	return removed == step, err
+}
+
+func (d *database) Evict(ctx context.Context, id store.ID) (evicted bool, err error) {
+	return d.endSessions(ctx, `l.objsubid = 1 AND (l.classid::bigint << 32 | l.objid::bigint) = `+idLock, id.Handler, []byte(id.Message))
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/url"
 	"time"
 
@@ -77,4 +78,18 @@ func (d *database) exec(ctx context.Context, query string, args ...any) (affecte
 		return err
 	})
 	return affected, err
+}
+
+// endSessions ends this role's sessions that have an advisory lock l for which
+// the condition holds, and that have waited for their client for as long as a claim lasts.
+// One that is being sent rows may only have a slow network, and gets twice as long.
+func (d *database) endSessions(ctx context.Context, condition string, args ...any) (ended bool, err error) {
+	query := fmt.Sprintf(`SELECT pg_terminate_backend(pid) FROM (
+		SELECT DISTINCT pid FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+		WHERE l.locktype = 'advisory' AND l.granted AND %s
+		AND a.datname = current_database() AND a.usename = current_user AND a.wait_event_type = 'Client'
+		AND a.state_change < now() - %d * CASE a.state WHEN 'active' THEN 2 ELSE 1 END * interval '1 millisecond') silent`,
+		condition, store.ClaimLasts.Milliseconds())
+	err = d.begin.Transact(ctx, func(tx session.Tx) error { return tx.Query(ctx, query, args, []any{&ended}, nil) })
+	return ended, err
 }

@@ -97,6 +97,9 @@ func (t handlerTx) Rollback() error {
 	return nil
 }
 
+// Evict finds nothing, since no id is ever busy.
+func (d *database) Evict(context.Context, store.ID) (bool, error) { return false, nil }
+
 func (d *database) Forget(ctx context.Context, start string, age time.Duration) (more bool, err error) {
 	const step = 5000
 	const old = `SELECT rowid FROM nijn_inbox WHERE handled_at < ? AND instr(handler, ?) = 1`
