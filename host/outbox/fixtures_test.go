@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"database/sql"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,8 +29,12 @@ import (
 var server *pgtest.Server
 
 func TestMain(m *testing.M) {
-	var err error
-	if server, err = pgtest.Start(context.Background()); err != nil {
+	// These tests mostly wait, so more can run at once than there are cores. The command line still wins.
+	err := flag.Set("test.parallel", "6")
+	if err == nil {
+		server, err = pgtest.Start(context.Background())
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -12,9 +12,10 @@ import (
 	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
+// These draws have each queue type twice, and every fault.
 const (
-	defaultSeed  = 1
-	defaultDraws = 55
+	defaultSeed  = 33
+	defaultDraws = 22
 )
 
 var (

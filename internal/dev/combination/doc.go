@@ -16,7 +16,7 @@
 // A seed fixes the draw but not the timing, so a failure may need a few runs.
 //
 //	go test ./internal/dev/combination
-//	go test ./internal/dev/combination -run OnRabbitMQ -draws 200 -timeout 30m
+//	go test ./internal/dev/combination -run OnRabbitMQ -seed 1 -draws 200 -timeout 30m
 //	go test ./internal/dev/combination -run OnRabbitMQ -seed 7 -draws 1 -released -v
 //	go test ./internal/dev/combination -run Draws -queue inbox -draws 40
 //

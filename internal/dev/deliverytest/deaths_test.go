@@ -24,7 +24,7 @@ func outliveKiller(r *rig, s service) *instance {
 	r.declare(s)
 	for deaths := 0; deaths <= maxDeaths; deaths++ {
 		in := r.startChild(s, dieOfKiller)
-		if !poll(func() bool { return in.hasExited() || len(r.broker.parked()) > 0 }) {
+		if !r.poll(func() bool { return in.hasExited() || len(r.broker.parked()) > 0 }) {
 			r.t.Fatalf("after %d deaths, the process neither dies nor parks the killer:\n%s", deaths, in.process.Output())
 		}
 		if in.hasExited() {

@@ -9,12 +9,9 @@ import (
 	"github.com/nijn/nijn/internal/dev/hosttest"
 )
 
-// patience bounds each wait for something that is bound to happen.
-const patience = 30 * time.Second
-
 // poll reports whether holds came true in time.
-func poll(holds func() bool) bool {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
+func (r *rig) poll(holds func() bool) bool {
+	for deadline := time.Now().Add(r.patience); !holds(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -26,7 +23,7 @@ func poll(holds func() bool) bool {
 func (r *rig) await(what string, holds func() bool) {
 	r.t.Helper()
 	looked, wronglyParked := time.Now(), false
-	inTime := poll(func() bool {
+	inTime := r.poll(func() bool {
 		if time.Since(looked) > time.Second {
 			looked, wronglyParked = time.Now(), len(r.broker.parked()) > r.parkedOnPurpose
 		}

@@ -18,6 +18,14 @@ func (r *rig) passProbe() {
 	r.await("a new task is handled", func() bool { return r.succeeded(probe.N) > 0 })
 }
 
+// expectSettled first lets the instance settle what has come back to it, which a stop would give back instead.
+func (r *rig) expectSettled(in *instance) {
+	r.t.Helper()
+	r.passProbe()
+	hosttest.Must(r.t, in.host.WaitIdle(r.t.Context(), time.Second))
+	r.expectAcknowledged(in)
+}
+
 func TestAJobRunsOnceThroughConnectionResets(t *testing.T) {
 	onEachBus(t, func(t *testing.T, r *rig) {
 		job := r.newGate()
@@ -33,7 +41,7 @@ func TestAJobRunsOnceThroughConnectionResets(t *testing.T) {
 		}
 		job.open()
 		r.awaitAll()
-		r.expectAcknowledged(in)
+		r.expectSettled(in)
 		hosttest.Equal(t, "runs of the job", len(r.find(of(1))), 1)
 	})
 }
@@ -48,8 +56,7 @@ func TestAJobThatEndsDuringAnOutageDoesNotRunAgain(t *testing.T) {
 		job.open()
 		r.awaitHandled(1)
 		in.reconnect()
-		r.passProbe()
-		r.expectAcknowledged(in)
+		r.expectSettled(in)
 		r.expectNoRepeats()
 	})
 }
@@ -101,7 +108,7 @@ func TestNewTasksStartBesideThoseThatAResetInterrupted(t *testing.T) {
 		}
 		long.open()
 		r.awaitAll()
-		r.expectAcknowledged(in)
+		r.expectSettled(in)
 		hosttest.Equal(t, "runs of the long jobs", len(r.find(func(r run) bool { return r.n <= jobs })), jobs)
 	})
 }

@@ -3,6 +3,7 @@ package deliverytest
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host/hostbuilder"
@@ -26,6 +27,8 @@ type rig struct {
 	rabbit *rabbitBroker
 
 	parkedOnPurpose int
+	// patience bounds each wait for something that is bound to happen.
+	patience time.Duration
 }
 
 // onEachBus runs test on the test bus and on RabbitMQ, in parallel with other tests.
@@ -55,7 +58,7 @@ func onRabbit(t *testing.T) *rig {
 }
 
 func newRig(t *testing.T) *rig {
-	return &rig{journal: newJournal(), t: t, log: hosttest.NewLog(t), items: items{last: map[int]int{}}}
+	return &rig{journal: newJournal(), t: t, log: hosttest.NewLog(t), items: items{last: map[int]int{}}, patience: 30 * time.Second}
 }
 
 func newMemoryRig(t *testing.T) *rig {

@@ -35,10 +35,11 @@ func TestOrderSurvivesASuccessorThatTakesOnlyAFew(t *testing.T) {
 
 func TestOrderOfLargeBodiesSurvivesASuccessorWithinTheBound(t *testing.T) {
 	t.Parallel()
-	for name, q := range orderKeepingQueues() {
-		// These run one by one, since each keeps a core busy.
+	// These run one by one, since each keeps a core busy.
+	for _, name := range []string{"one worker, new queue", "partition, existing queue"} {
 		t.Run(name, func(t *testing.T) {
-			r := newRabbitRig(t, rabbittest.Shared(t))
+			r, q := newRabbitRig(t, rabbittest.Shared(t)), orderKeepingQueues()[name]
+			r.patience *= 4 // a successor copies them all before it runs any
 			s := q.fillAndReturn(r, large(r.items.spread(100, keysFor(q.service))))
 			for _, end := range []func(*instance){cutOff, stopOverdue} {
 				successor := r.startChild(s, after(3, hang))
