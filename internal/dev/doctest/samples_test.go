@@ -9,6 +9,8 @@ import (
 	"go/types"
 	"maps"
 	"os"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -33,7 +35,12 @@ type compiler struct {
 var load = sync.OnceValues(func() (*compiler, error) {
 	c := &compiler{token.NewFileSet(), map[string]*types.Package{}, map[string]types.Object{}}
 	mode := packages.NeedName | packages.NeedFiles | packages.NeedTypes
-	loaded, err := packages.Load(&packages.Config{Dir: root, Fset: c.files, Mode: mode}, imports...)
+	config := &packages.Config{Dir: root, Fset: c.files, Mode: mode}
+	// Built as the tests are, the packages need not be compiled again.
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		config.BuildFlags = []string{"-race"}
+	}
+	loaded, err := packages.Load(config, imports...)
 	for _, p := range loaded {
 		for _, fault := range p.Errors {
 			err = errors.Join(err, fault)
