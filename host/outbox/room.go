@@ -83,22 +83,34 @@ func (r *room) change(do func()) {
 	r.keepWatching()
 }
 
+// note is change for what frees no seat.
+func (r *room) note(do func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	do()
+}
+
 // next returns who gets a seat now, if anyone does. Queues take turns, so that a backlog on one holds up no other.
 func (r *room) next() (_ *seat, spare bool) {
-	var taken, ordinary []*seat
+	var taken, ordinary int
+	var callers []*seat
+	// If another service's handler is waiting for a seat while those here all wait for that service, the spare ends that.
+	allCallOut := true
 	for _, s := range r.seats {
-		if s.taken {
-			if taken = append(taken, s); !s.spare {
-				ordinary = append(ordinary, s)
-			}
+		if !s.taken {
+			continue
+		}
+		if taken++; !s.spare {
+			ordinary, allCallOut = ordinary+1, allCallOut && s.calls[otherService] > 0
+		}
+		if s.calls != nil {
+			callers = append(callers, s)
 		}
 	}
 	l := r.limits()
-	if len(taken) == len(r.seats) || len(taken) >= l.withSpare {
+	if taken == len(r.seats) || taken >= l.withSpare {
 		return nil, false
 	}
-	// If another service's handler is waiting for these while they all wait for it, the spare ends that.
-	allCallOut := !slices.ContainsFunc(ordinary, func(s *seat) bool { return s.calls[otherService] == 0 })
 	var first, awaited *seat
 	for _, s := range r.seats {
 		switch {
@@ -106,14 +118,14 @@ func (r *room) next() (_ *seat, spare bool) {
 			continue
 		case s.called:
 			return s, true
-		case awaited == nil && (s.caller != "" && allCallOut || slices.ContainsFunc(taken, s.holdsUp)):
+		case awaited == nil && (s.caller != "" && allCallOut || slices.ContainsFunc(callers, s.holdsUp)):
 			awaited = s
 		}
-		if first == nil || r.served[s.queue] < r.served[first.queue] {
+		if first == nil || s.queue != first.queue && r.served[s.queue] < r.served[first.queue] {
 			first = s
 		}
 	}
-	if len(ordinary) < l.handlers {
+	if ordinary < l.handlers {
 		return cmp.Or(awaited, first), false
 	}
 	return awaited, true

@@ -63,8 +63,8 @@ func (s *seat) take(ctx context.Context, w dispatch.Waiter) error {
 		return errOneWriter
 	}
 	r.logLimit(s.log)
-	r.change(func() { s.resuming = true })
-	defer r.change(func() { s.resuming = false })
+	r.note(func() { s.resuming = true })
+	defer r.note(func() { s.resuming = false })
 	defer w.Lend()()
 	select {
 	case <-granted:
@@ -74,7 +74,7 @@ func (s *seat) take(ctx context.Context, w dispatch.Waiter) error {
 	}
 }
 
-func (s *seat) noteConnected() { s.room.change(func() { s.connected = true }) }
+func (s *seat) noteConnected() { s.room.note(func() { s.connected = true }) }
 
 // noteCall implements [delivery.Sink.Calling].
 func (s *seat) noteCall(queue string) (ended func()) {

@@ -35,11 +35,7 @@ type stillness struct {
 	watching  *time.Timer
 }
 
-func (r *room) notePoolMoves() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.poolMoved = time.Now()
-}
+func (r *room) notePoolMoves() { r.note(func() { r.poolMoved = time.Now() }) }
 
 // keepWatching is called with the mutex held.
 func (r *room) keepWatching() {

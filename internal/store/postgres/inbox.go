@@ -29,24 +29,18 @@ func (d *database) Begin(ctx context.Context) (store.Tx, error) {
 const idLock = `hashtextextended($1::text || encode($2::bytea, 'hex'), 'nijn_inbox'::regclass::oid::bigint)`
 
 // record takes that lock first, since the insert alone would wait for whoever else is adding the id.
-const record = `WITH attempt AS (
-	SELECT pg_try_advisory_xact_lock(` + idLock + `) AS locked
-), added AS (
-	INSERT INTO nijn_inbox (handler, message_id) SELECT $1::text, $2::bytea FROM attempt WHERE locked ON CONFLICT DO NOTHING RETURNING 1
-) SELECT locked, EXISTS (SELECT FROM added) FROM attempt`
+const record = `INSERT INTO nijn_inbox (handler, message_id) SELECT $1::text, $2::bytea
+	WHERE pg_try_advisory_xact_lock(` + idLock + `) ON CONFLICT DO NOTHING`
 
 const whereID = ` WHERE handler = $1 AND message_id = $2`
 
 func (t handlerTx) Record(ctx context.Context, id store.ID) (status store.Status, r store.Receipt, err error) {
-	var locked, added bool
 	args := []any{id.Handler, []byte(id.Message)}
-	if err = t.tx.Query(ctx, record, args, []any{&locked, &added}, nil); err != nil || added {
+	if added, err := t.tx.Exec(ctx, record, args...); err != nil || added > 0 {
 		return store.New, r, err
 	}
 	status = store.Busy // also if it has been forgotten just now
-	if locked {
-		err = t.tx.Query(ctx, `SELECT stopped, result FROM nijn_inbox`+whereID, args, []any{&r.Stopped, &r.Result}, func() { status = store.Known })
-	}
+	err = t.tx.Query(ctx, `SELECT stopped, result FROM nijn_inbox`+whereID, args, []any{&r.Stopped, &r.Result}, func() { status = store.Known })
 	return status, r, err
 }
 
