@@ -25,6 +25,7 @@ func TestStreamReconnectsWithoutGapOrRepeat(t *testing.T) {
 				inHand, _ := p.next()
 				p.proxy.Down()
 				r.until("the reader notices", func() bool { return p.Health() != nil })
+				r.until("it has dropped what it had offered", func() bool { return len(p.Deliveries()) == 0 })
 				if inHand.Ack(); inHand.Lost() == nil {
 					t.Error("Lost is nil for a delivery from before the outage")
 				}

@@ -63,7 +63,7 @@ func TestAStopDuringAnAlarm(t *testing.T) {
 		hosttest.Must(t, first.stop())
 		setAlarm(t, node, true)
 		for range 4 {
-			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 			hosttest.Mentions(t, r.create(stream, succeed).host.StartListening(ctx), "deadline")
 			cancel()
 		}

@@ -88,6 +88,8 @@ func Join(ctx context.Context, client *transport.Client, conn *transport.Connect
 	if !client.Blocked() {
 		brief, cancel := context.WithTimeout(l.Alive, patienceOfFirst)
 		defer cancel()
+		brief, cancel = client.UntilBlocked(brief)
+		defer cancel()
 		if err := l.probe(brief, l.firstProbe); errors.Is(err, bus.ErrRefused) {
 			l.end(err)
 			return nil, err
