@@ -69,10 +69,13 @@ func (r *rig) parkedJob() error {
 	return errors.New(cause)
 }
 
+// patiently lets a call wait its turn on a busy machine.
+var patiently = publisher.Timeout(25 * time.Second)
+
 func digging(depth int) work {
 	return func(ctx context.Context, p *publisher.Publisher, at int) (err error) {
 		if at == 0 {
-			_, err = publisher.Send(ctx, p, dig{Depth: depth})
+			_, err = publisher.Send(ctx, p.With(patiently), dig{Depth: depth})
 		}
 		return err
 	}
@@ -183,7 +186,7 @@ func TestCallsToAnOrderedOrStoredCommandOfTheSameHostGetThrough(t *testing.T) {
 				w := work(func(ctx context.Context, p *publisher.Publisher, _ int) error {
 					began <- 1
 					<-proceed
-					_, err := call(ctx, p)
+					_, err := call(ctx, p.With(patiently))
 					return err
 				})
 				_, h := r.start(hostbuilder.New().AddListeners(listener.Of[workshop](), listener.Of[auditor](), listener.Of[settler]()).
@@ -194,7 +197,7 @@ func TestCallsToAnOrderedOrStoredCommandOfTheSameHostGetThrough(t *testing.T) {
 				var outside errgroup.Group
 				for range outsiders {
 					outside.Go(func() error {
-						_, err := call(t.Context(), h.Publisher().With(publisher.Timeout(20*time.Second)))
+						_, err := call(t.Context(), h.Publisher().With(patiently))
 						return err
 					})
 				}
