@@ -85,7 +85,7 @@ func (h *MicroserviceHost) drain(ctx context.Context) error {
 		defer cancel()
 		h.intake.Wait(grace)
 	}
-	return errors.Join(overdue, h.intake.Close(), h.publisher.Flush(ctx))
+	return errors.Join(overdue, h.intake.Close(deadline), h.publisher.Flush(ctx))
 }
 
 func (h *MicroserviceHost) stopDependencies() error {

@@ -7,7 +7,6 @@
 package intake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,25 +47,23 @@ func New(c *dispatch.Config, replay *Replay) *Intake {
 
 // Start attaches to every queue before it runs any handler, so that a failed start has handled nothing.
 func (in *Intake) Start(ctx context.Context, routed []*routes.Queue) error {
-	queues, faults := make([]*queue, len(routed)), make([]error, len(routed))
-	var failed atomic.Bool
-	var attaching errgroup.Group
+	queues := make([]*queue, len(routed))
+	attaching, unfailed := errgroup.WithContext(context.Background())
 	attaching.SetLimit(attachAtOnce)
 	for i, route := range routed {
 		queues[i] = in.newQueue(route)
 		attaching.Go(func() error {
-			if failed.Load() {
+			if unfailed.Err() != nil {
 				return nil
 			}
 			if err := queues[i].attach(ctx); err != nil {
-				faults[i] = fmt.Errorf("nijn: %s: %w", Describe(route), err)
-				failed.Store(true)
+				return fmt.Errorf("nijn: %s: %w", Describe(route), err)
 			}
-			return faults[i]
+			return nil
 		})
 	}
-	if attaching.Wait() != nil {
-		return errors.Join(cmp.Or(faults...), detach(queues))
+	if err := attaching.Wait(); err != nil {
+		return errors.Join(err, detach(queues, time.Now()))
 	}
 	in.queues.Store(&queues)
 	for _, q := range queues {
@@ -140,14 +137,15 @@ func (in *Intake) Quit() (running []string) {
 	return running
 }
 
-// Close gives back what is unsettled.
-func (in *Intake) Close() error { return detach(in.all()) }
+// Close gives back what is unsettled. It uses the time until the deadline on a broker
+// that is slow, or that has yet to hear that this process is not dying.
+func (in *Intake) Close(deadline time.Time) error { return detach(in.all(), deadline) }
 
-func detach(queues []*queue) error {
+func detach(queues []*queue, deadline time.Time) error {
 	errs := make([]error, len(queues))
 	var closing sync.WaitGroup
 	for i, q := range queues {
-		closing.Go(func() { errs[i] = q.detach() })
+		closing.Go(func() { errs[i] = q.detach(deadline) })
 	}
 	closing.Wait()
 	return errors.Join(errs...)

@@ -15,8 +15,8 @@ import (
 	"github.com/nijn/nijn/internal/model/routes"
 )
 
-// detachTimeout is how long the broker gets to take the last settlements.
-const detachTimeout = 2 * time.Second
+// leastPatience is how long the broker gets for each step of a detach, however late that is.
+const leastPatience = 2 * time.Second
 
 // queue is one queue's life: its sources feed the scheduler, and its workers take from that.
 type queue struct {
@@ -149,16 +149,20 @@ func (q *queue) quit() {
 }
 
 // detach withdraws the marks before the messages go back, so that the next instance finds none.
-func (q *queue) detach() (err error) {
+func (q *queue) detach(deadline time.Time) (err error) {
+	// Each step gets half of the time that is left, so that some remains for the dependencies.
+	step := func() (context.Context, context.CancelFunc) {
+		return context.WithTimeout(context.Background(), max(time.Until(deadline)/2, leastPatience))
+	}
 	q.quit()
 	q.pipeline.Flush()
 	handled := q.close()
 	if q.marks != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), detachTimeout)
+		ctx, cancel := step()
 		defer cancel()
 		q.marks.Close(ctx, handled)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), detachTimeout)
+	ctx, cancel := step()
 	defer cancel()
 	for _, s := range q.currentSources() {
 		err = errors.Join(err, s.Close(ctx))

@@ -2,6 +2,7 @@ package deliverytest
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -21,11 +22,11 @@ func setAlarm(t *testing.T, node *rabbittest.Node, on bool) {
 }
 
 // An alarm is for the whole node, so these take turns on one of their own.
-func TestAStopDuringAnAlarm(t *testing.T) {
+func TestDuringAnAlarm(t *testing.T) {
 	t.Parallel()
 	node := rabbittest.New(t, rabbittest.Options{})
 
-	t.Run("keeps the place in a stream", func(t *testing.T) {
+	t.Run("a stop keeps the place in a stream", func(t *testing.T) {
 		const stuckKey, healthy = -1, 200
 		r, s := newRabbitRig(t, node), partitioned
 		s.Queue.Kind = stream.Queue.Kind
@@ -53,7 +54,7 @@ func TestAStopDuringAnAlarm(t *testing.T) {
 		r.expectNoRepeats()
 	})
 
-	t.Run("keeps that place through starts that give up", func(t *testing.T) {
+	t.Run("starts that give up keep that place", func(t *testing.T) {
 		setAlarm(t, node, false) // in case the test before has failed
 		r := newRabbitRig(t, node)
 		r.rabbit.setPolicy(`\.position$`, map[string]any{"delivery-limit": 2})
@@ -75,7 +76,41 @@ func TestAStopDuringAnAlarm(t *testing.T) {
 		r.expectNoRepeats()
 	})
 
-	t.Run("is no death", func(t *testing.T) {
+	// failInAlarm has a first attempt fail just after an alarm has begun, of which its instance knows nothing yet.
+	failInAlarm := func(r *rig, s service) *instance {
+		s.Queue.Retry = []time.Duration{50 * time.Millisecond}
+		busy, failed := r.newGate(), r.newGate()
+		in := r.start(s, failed.untilOpen(func(ctx context.Context, it item) error {
+			defer failed.open()
+			return errors.Join(busy.wait(ctx, it), errBroken)
+		}))
+		r.send(s, r.items.next(0))
+		r.awaitRuns(1)
+		setAlarm(r.t, node, true)
+		busy.open()
+		r.await("the instance is blocked", func() bool { return in.host.Health() != nil })
+		return in
+	}
+
+	t.Run("a stop that may double a retry says so", func(t *testing.T) {
+		setAlarm(t, node, false)
+		hosttest.Mentions(t, failInAlarm(newRabbitRig(t, node), manyWorkers).stop(), "may come twice")
+	})
+
+	t.Run("a retry is stored once", func(t *testing.T) {
+		setAlarm(t, node, false)
+		r, s := newRabbitRig(t, node), manyWorkers
+		s.Publish = 4 * time.Second
+		in := failInAlarm(r, s)
+		time.Sleep(s.Publish) // the alarm outlasts the timeout
+		setAlarm(t, node, false)
+		r.awaitAll()
+		time.Sleep(time.Second) // for a second copy
+		r.expectAcknowledged(in)
+		r.expectNoRepeats()
+	})
+
+	t.Run("a stop is no death", func(t *testing.T) {
 		setAlarm(t, node, false)
 		r, s := newRabbitRig(t, node), manyWorkers.withShutdown(shortShutdown)
 		r.declare(s)

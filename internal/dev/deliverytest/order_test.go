@@ -26,7 +26,7 @@ func TestAKeyKeepsItsOrderThroughRestarts(t *testing.T) {
 			// comes late, it slows down, so that it leaves work for the next.
 			shareDone := r.newGate()
 			overtime := after(share*3/4, take(50*time.Millisecond))
-			in := r.start(s.withShutdown(2*time.Second), after(share, func(ctx context.Context, it item) error {
+			in := r.start(s, after(share, func(ctx context.Context, it item) error {
 				shareDone.open()
 				return overtime(ctx, it)
 			}))

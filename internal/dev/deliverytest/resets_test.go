@@ -76,12 +76,33 @@ func TestAStopWhileCutOffIsNoDeath(t *testing.T) {
 	r.expectNoSuspect()
 }
 
+// Instances that share no TMPDIR have only this.
+func TestAStopWaitsOutAShortOutageToWithdrawItsMarks(t *testing.T) {
+	r, job := onRabbit(t), manyWorkers.withShutdown(2*time.Minute)
+	r.declare(job)
+	r.send(job, r.items.next(0))
+	first := r.start(job.withShutdown(shortShutdown), hang)
+	r.awaitRuns(1)
+	hosttest.Mentions(t, first.stop(), "shutdown timeout") // only a returned message is marked
+
+	work := r.newGate()
+	second := r.start(job, work.wait)
+	r.awaitRuns(1, by(second))
+	second.disconnect()
+	work.open()
+	defer time.AfterFunc(4*time.Second, second.proxy.Up).Stop()
+	hosttest.Must(t, second.stop())
+	if lines := r.log.Lines("cannot withdraw the marks"); len(lines) > 0 {
+		t.Errorf("the stop gave up on the broker: %v", lines)
+	}
+}
+
 func TestInstancesThatStayCutOffAreNotDead(t *testing.T) {
 	r := onRabbit(t)
 	r.declare(manyWorkers)
 	r.send(manyWorkers, r.items.next(0))
 	for range manyReturns {
-		in := r.start(manyWorkers, r.newGate().wait)
+		in := r.start(manyWorkers.withShutdown(shortShutdown), r.newGate().wait)
 		r.awaitRuns(1, by(in))
 		in.disconnect()
 	}

@@ -33,6 +33,7 @@ type service struct {
 	Replay     bool // it keeps the audit log, and replays it at each start
 	ListenFrom time.Time
 	Shutdown   time.Duration
+	Publish    time.Duration // its publish timeout
 
 	also []listener.Definition // further listeners; a child process gets none
 }
@@ -87,6 +88,9 @@ func (s service) builder(handle handler) *hostbuilder.Builder {
 	}
 	if !s.ListenFrom.IsZero() {
 		b = b.ListenFrom(s.ListenFrom)
+	}
+	if s.Publish > 0 {
+		b = b.WithPublishTimeout(s.Publish)
 	}
 	if s.Shutdown > 0 {
 		b = b.WithShutdownTimeout(s.Shutdown)

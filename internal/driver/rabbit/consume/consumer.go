@@ -55,6 +55,8 @@ type consumer struct {
 	taking, holding, trying             context.Context
 	stopTaking, stopHolding, stopTrying context.CancelFunc
 	done                                chan struct{}
+	// doubt is set by the time of done, if leaving may have doubled a message.
+	doubt error
 }
 
 // Open implements [bus.Bus.Consume].
@@ -106,6 +108,9 @@ func (c *consumer) run(s *session) {
 			c.setFault(fault{})
 		}
 		s.retire(cause)
+		if errors.Is(cause, bus.ErrClosed) {
+			c.doubt = s.mover.doubt()
+		}
 		retries.Recovered(began)
 		s = c.reattach(cause, planned, retries)
 	}
@@ -194,7 +199,7 @@ func (c *consumer) Close(ctx context.Context) error {
 	select {
 	case <-c.done:
 		c.dropPrivate(ctx)
-		return nil
+		return c.doubt
 	case <-ctx.Done():
 		return fmt.Errorf("close the consumer of queue %q: %w; the broker delivers again what is unsettled", c.fullName, ctx.Err())
 	}

@@ -1,7 +1,6 @@
 package consume
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -25,6 +24,8 @@ type mover struct {
 	taken   int  // moves that the goroutine has, and has not completed
 	busy    bool // the goroutine runs
 	fault   error
+
+	running sync.WaitGroup
 }
 
 type move struct {
@@ -44,10 +45,16 @@ func (m *mover) add(d *delivery, copied bus.Message) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.waiting = append(m.waiting, move{d, copied})
-	m.busy = m.busy || m.session.client.Spawn(m.run)
+	if !m.busy {
+		m.running.Add(1)
+		if m.busy = m.session.client.Spawn(m.run); !m.busy {
+			m.running.Done()
+		}
+	}
 }
 
 func (m *mover) run() {
+	defer m.running.Done()
 	s, retries := m.session, transport.NewBackoff()
 	var moves []move
 	var fault error
@@ -73,7 +80,7 @@ func (m *mover) run() {
 
 // tryMoves is the attempt for what Move asks for.
 func (s *session) tryMoves(moves []move) ([]move, error) {
-	ctx, cancel := context.WithTimeout(s.alive, s.client.Settings().PublishTimeout)
+	ctx, cancel := s.client.UntilOverdue(s.alive)
 	defer cancel()
 
 	stored, err := s.client.Store(ctx, copiesOf(moves))
@@ -107,6 +114,16 @@ func (m *mover) finish() {
 			return
 		}
 	}
+}
+
+// doubt waits until a session's end has ended its moves. It fails if the broker
+// may yet store a copy whose original has gone back to its queue.
+func (m *mover) doubt() error {
+	m.running.Wait()
+	if fault := m.health(); errors.Is(fault, bus.ErrUnknownOutcome) {
+		return fmt.Errorf("a failed message may come twice, under one id: %w", fault)
+	}
+	return nil
 }
 
 func (m *mover) count() int {

@@ -44,6 +44,22 @@ func (b *Client) UntilBlocked(ctx context.Context) (context.Context, context.Can
 	return ctx, cancel
 }
 
+// UntilOverdue returns a context that also ends after the publish timeout, not
+// counting an alarm. What was sent before one is stored after it, so giving up
+// and sending again would store it twice.
+func (b *Client) UntilOverdue(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	b.Spawn(func() {
+		for since := time.Now(); time.Since(since) < b.settings.PublishTimeout && wait.For(ctx, alarmLookEvery); {
+			if b.Blocked() {
+				since = time.Now()
+			}
+		}
+		cancel()
+	})
+	return ctx, cancel
+}
+
 // PublishLast stores a body in a queue, even during an alarm. It is for a
 // process that is stopping. The queue's readers pass each delivery to [Client.Unfold].
 func (b *Client) PublishLast(ctx context.Context, m bus.Message) error {
