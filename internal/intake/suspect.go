@@ -24,6 +24,7 @@ type marking struct {
 	isMarking bool
 	markAhead int
 	markedAt  time.Time
+	idleSince time.Time // set if no worker has had anything to do since the marks were asked for
 }
 
 func (s *scheduler) requestMarks(now time.Time) {
@@ -48,7 +49,10 @@ func (s *scheduler) requestMarks(now time.Time) {
 			}
 		}
 	}
-	s.isMarking = true
+	s.isMarking, s.idleSince = true, time.Time{}
+	if s.running == 0 {
+		s.idleSince = now
+	}
 	s.helpers.Go(func() { s.mark(entries, msgs) })
 }
 
@@ -61,6 +65,11 @@ func (s *scheduler) mark(entries []*entry, msgs []*bus.Message) {
 	findings := s.marks.Mark(s.untilQuit, keys)
 	s.changing(func() {
 		s.isMarking, s.markedAt = false, time.Now()
+		if !s.idleSince.IsZero() && s.running == 0 {
+			for _, from := range s.sources {
+				from.leaveOut(s.idleSince, s.markedAt)
+			}
+		}
 		for i, e := range entries {
 			if e.state == over {
 				s.marks.Unmark(keys[i], false)

@@ -37,6 +37,14 @@ func (w *window) wake(now time.Time) {
 	w.lastDone = now
 }
 
+// leaveOut takes a wait for marks out of the measure. On a distant or busy broker
+// it would make quick work look slow, and so leave one write for each message.
+func (w *window) leaveOut(began, now time.Time) {
+	for _, t := range []*time.Time{&w.since, &w.lastDone} {
+		*t = t.Add(min(now.Sub(began), now.Sub(*t)))
+	}
+}
+
 func (s *scheduler) countDone(from *source) {
 	if from.done++; s.route.Prefetch > 0 || from.done < max(min(2*from.want, maxSample), 4, s.slots) {
 		return

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
@@ -56,4 +57,24 @@ func TestASecondInstanceGetsAShareOnceTheWorkTurnsSlow(t *testing.T) {
 		r.awaitAll()
 		r.expectNoRepeats()
 	})
+}
+
+func TestReturnedMessagesShareTheirMarksOnADistantBroker(t *testing.T) {
+	const backlog = 1000
+	r, s := onRabbit(t), manyWorkers
+	s.Queue.Concurrency = 2
+	r.declare(s)
+	r.send(s, r.items.spread(backlog, 1)...)
+	first := r.start(s.withPrefetch(backlog).withShutdown(shortShutdown), hang)
+	r.await("the instance has every message", func() bool { return r.broker.waiting() == 0 })
+	stopOverdue(first)
+
+	distant := r.create(s, succeed)
+	distant.proxy.Delay(10 * time.Millisecond)
+	hosttest.Must(t, distant.host.StartListening(t.Context()))
+	r.awaitAll()
+	// An acknowledgement takes 21 bytes, and a write of marks over 1,000.
+	if each := distant.proxy.Sent() / backlog; each > 300 {
+		t.Errorf("the instance sent %d bytes for each message, as if it marked them one by one", each)
+	}
 }
