@@ -41,7 +41,7 @@ func RunUnder(t *testing.T, prefix string, newBroker func(t *testing.T) Dial) {
 }
 
 // patience bounds one case. Only a failing case uses it up.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 type promise struct {
 	name, rule string

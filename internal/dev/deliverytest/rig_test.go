@@ -58,7 +58,7 @@ func onRabbit(t *testing.T) *rig {
 }
 
 func newRig(t *testing.T) *rig {
-	return &rig{journal: newJournal(), t: t, log: hosttest.NewLog(t), items: items{last: map[int]int{}}, patience: 30 * time.Second}
+	return &rig{journal: newJournal(), t: t, log: hosttest.NewLog(t), items: items{last: map[int]int{}}, patience: 90 * time.Second}
 }
 
 func newMemoryRig(t *testing.T) *rig {

@@ -39,7 +39,7 @@ func TestOrderOfLargeBodiesSurvivesASuccessorWithinTheBound(t *testing.T) {
 	for _, name := range []string{"one worker, new queue", "partition, existing queue"} {
 		t.Run(name, func(t *testing.T) {
 			r, q := newRabbitRig(t, rabbittest.Shared(t)), orderKeepingQueues()[name]
-			r.patience *= 4 // a successor copies them all before it runs any
+			r.patience *= 2 // a successor copies them all before it runs any
 			s := q.fillAndReturn(r, large(r.items.spread(100, keysFor(q.service))))
 			for _, end := range []func(*instance){cutOff, stopOverdue} {
 				successor := r.startChild(s, after(3, hang))

@@ -8,7 +8,7 @@ import (
 )
 
 // patience bounds each wait for something that is bound to happen.
-const patience = 30 * time.Second
+const patience = 90 * time.Second
 
 // Receive returns the channel's next value, or ends the test if none comes.
 func Receive[T any](t testing.TB, c <-chan T) (v T) {

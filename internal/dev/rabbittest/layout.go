@@ -108,7 +108,8 @@ func (l layout) environ() []string {
 		// This makes the script exec the VM instead of forking it, so signals
 		// sent to our child reach the broker itself.
 		"RABBITMQ_ALLOW_INPUT=true",
-		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput",
+		// A scheduler that is bound to a busy core cannot move to a free one.
+		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput +stbt u",
 	)
 }
 

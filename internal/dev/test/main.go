@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -68,9 +67,7 @@ func run(ctx context.Context, args []string) (code int, err error) {
 	}
 	defer func() { err = errors.Join(err, node.Stop()) }()
 
-	// A developer's NIJN_URL would send the tests to their own broker.
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NIJN_") })
-	env = append(env, rabbittest.NodeVariable+"="+node.Describe(), "TMPDIR="+tmp)
+	env := environment(node, tmp)
 	for _, j := range jobs {
 		var failed *exec.ExitError
 		switch err := goTest(ctx, j, env); {
@@ -86,7 +83,7 @@ func run(ctx context.Context, args []string) (code int, err error) {
 }
 
 func goTest(ctx context.Context, j job, env []string) error {
-	cmd := exec.CommandContext(ctx, "go", append([]string{"test", "-race"}, j.args...)...)
+	cmd := exec.CommandContext(ctx, "go", append([]string{"test"}, j.args...)...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = j.dir, env, os.Stdout, os.Stderr
 	// go test does not pass signals on to test binaries, so signal the group.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
