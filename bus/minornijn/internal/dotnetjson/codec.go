@@ -39,6 +39,10 @@ func write(enc *jsontext.Encoder, pointer any) error {
 	case *time.Duration:
 		return enc.WriteToken(jsontext.String(formatTimeSpan(*p)))
 	case *stdjson.Number:
+		// From Go 1.27 on the two types are one, and converting would lead back here.
+		if _, same := pointer.(*jsonv1.Number); same {
+			return errUsual
+		}
 		return json.MarshalEncode(enc, jsonv1.Number(*p))
 	case stdjson.Marshaler, json.MarshalerTo, encoding.TextMarshaler:
 		return errUsual
