@@ -8,6 +8,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/dispatch"
+	"github.com/nijn/nijn/internal/driver/fingerprint"
 )
 
 const (
@@ -39,6 +40,16 @@ type event struct {
 	at time.Time
 }
 
+// identity is what tells an event from all others, or "" if nothing does. With no
+// id, a correlation id has to serve, as from Minor.Nijn. A whole conversation may
+// share that, so the content and a time finer than seconds must be equal too.
+func identity(m *bus.Message) string {
+	if _, exact := m.Headers.Int(bus.HeaderTime); m.ID == "" && m.CorrelationID != "" && exact {
+		return fingerprint.Of(m)
+	}
+	return m.ID
+}
+
 // begin starts a replay. A queue that can expire goes on noting events after it, to catch up without repeats.
 func (h *history) begin(canExpire bool) {
 	h.notesForEver, h.ids = canExpire, map[string]int{}
@@ -61,7 +72,7 @@ func (h *history) note(e *entry) {
 	if !h.noting.Load() {
 		return
 	}
-	at := e.Time()
+	id, at := identity(&e.Message), e.Time()
 	if at.IsZero() || at.After(e.Arrived) {
 		at = e.Arrived
 	}
@@ -74,7 +85,7 @@ func (h *history) note(e *entry) {
 		return
 	}
 	if len(h.recent) < maxRecent {
-		h.recent = append(h.recent, event{e.ID, at})
+		h.recent = append(h.recent, event{id, at})
 	} else {
 		old := &h.recent[h.count%maxRecent]
 		if h.ids[old.id]--; h.ids[old.id] == 0 {
@@ -83,17 +94,23 @@ func (h *history) note(e *entry) {
 		if old.at.After(h.forgotten) {
 			h.forgotten = old.at
 		}
-		*old = event{e.ID, at}
+		*old = event{id, at}
 	}
-	h.ids[e.ID]++
+	h.ids[id]++
 	h.count++
+}
+
+// knows reports whether m is among the recent events. The caller holds the mutex.
+func (h *history) knows(m *bus.Message) bool {
+	id := identity(m)
+	return id != "" && h.ids[id] > 0
 }
 
 // hasHad reports whether an event from the audit log has been handled before.
 func (h *history) hasHad(m *bus.Message) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return m.ID != "" && h.ids[m.ID] > 0 || !m.Time().IsZero() && !m.Time().After(h.forgotten)
+	return h.knows(m) || !m.Time().IsZero() && !m.Time().After(h.forgotten)
 }
 
 // isReplayed reports whether an event from the queue has been handled from the audit log.
@@ -103,7 +120,7 @@ func (h *history) isReplayed(m *bus.Message, _ bool) bool {
 	if h.overlapEnds.IsZero() || m.Headers[bus.HeaderQueue] != nil {
 		return false
 	}
-	replayed := m.ID != "" && h.ids[m.ID] > 0
+	replayed := h.knows(m)
 	if m.Time().After(h.overlapEnds) {
 		if h.overlapEnds = (time.Time{}); !h.notesForEver {
 			h.recent, h.ids = nil, nil
