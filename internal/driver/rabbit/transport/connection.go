@@ -23,6 +23,7 @@ type Connection struct {
 	alarm     atomic.Pointer[alarm]
 	lost      chan *amqp.Error
 	blocked   chan amqp.Blocking
+	transient transientRule
 	exchanges knownNames
 	// unlimited are the queues whose delivery limit is -1. The broker logs an error for each wrong guess.
 	unlimited knownNames

@@ -93,6 +93,7 @@ func (b *Client) DeclareOn(conn *Connection, t bus.Topology) error {
 // Declarer asks about exchanges and queues, by their full names. It opens a new
 // channel whenever the broker closes one.
 type Declarer struct {
+	client *Client
 	conn   *Connection
 	ch     *Channel
 	direct string // the exchange that reaches a queue by its name
@@ -101,7 +102,7 @@ type Declarer struct {
 
 // Declarer returns one that works on conn. The caller closes it.
 func (b *Client) Declarer(conn *Connection) *Declarer {
-	return &Declarer{conn: conn, direct: b.Names.Direct(), expiry: b.expiry()}
+	return &Declarer{client: b, conn: conn, direct: b.Names.Direct(), expiry: b.expiry()}
 }
 
 // expiry is the x-expires argument of temporary queues.
@@ -175,6 +176,9 @@ func (d *Declarer) MakeQueue(q bus.Queue) error {
 	declare := func(ch *Channel) error {
 		_, err := ch.QueueDeclare(q.Name, !q.AutoDelete, q.AutoDelete, false, false, args)
 		return err
+	}
+	if q.AutoDelete {
+		return d.makeTransient(q.Name, declare)
 	}
 	if q.Kind != bus.Quorum {
 		return d.Ask("queue", q.Name, declare)
