@@ -68,10 +68,14 @@ func (e *ConflictError) Error() string {
 func (e *ConflictError) fix() string {
 	replace := "use another name, or delete the " + e.Kind + " once it is out of use"
 	switch {
+	case e.Kind == "exchange" && e.Argument == "auto_delete":
+		return "match it with hostbuilder.AutoDelete, or auto_delete in the config file; or " + replace
 	case e.Kind != "exchange" || e.Argument != "durable":
 		return "match it in the service, " + replace
 	case e.Have == "false":
-		return "if a Minor.Nijn service made it, set NIJN_COMPAT=minor-nijn; if not, " + replace
+		return "if it is the bus's own and a Minor.Nijn service made it, set NIJN_COMPAT=minor-nijn; " +
+			"declare any other with hostbuilder.Transient, or durable: false in the config file; or " + replace
 	}
-	return "a service without NIJN_COMPAT=minor-nijn made it durable: give that service the setting too, and then " + replace
+	return "a service without NIJN_COMPAT=minor-nijn, or one that declares it without hostbuilder.Transient, made it durable: " +
+		"make that service agree, and then " + replace
 }

@@ -25,6 +25,8 @@ type Exchange struct {
 	Kind ExchangeKind
 	// Transient lets the broker forget it when it restarts, as some other frameworks do.
 	Transient bool
+	// AutoDelete lets the broker delete it once its last binding has gone.
+	AutoDelete bool `json:",omitempty"`
 }
 
 // AuditLog names the stream that records the exchange's events.

@@ -48,13 +48,14 @@ func (b *Bus) declare(t bus.Topology) error {
 func (br *broker) declareExchange(want bus.Exchange) error {
 	if have, ok := br.exchanges[want.Name]; ok {
 		return cmp.Or(conflict("exchange", want.Name, "type", string(have.kind), string(want.Kind)),
-			conflict("exchange", want.Name, "durable", strconv.FormatBool(!have.transient), strconv.FormatBool(!want.Transient)))
+			conflict("exchange", want.Name, "durable", strconv.FormatBool(!have.transient), strconv.FormatBool(!want.Transient)),
+			conflict("exchange", want.Name, "auto_delete", strconv.FormatBool(have.autoDelete), strconv.FormatBool(want.AutoDelete)))
 	}
 	if want.Name == "" || want.Kind != bus.Topic && want.Kind != bus.Direct && want.Kind != bus.Fanout {
 		return fmt.Errorf("%w: exchange %q of kind %q; give it a name, and the kind topic, direct or fanout",
 			bus.ErrRefused, want.Name, want.Kind)
 	}
-	br.exchanges[want.Name] = &exchange{kind: want.Kind, transient: want.Transient}
+	br.exchanges[want.Name] = &exchange{kind: want.Kind, transient: want.Transient, autoDelete: want.AutoDelete}
 	return nil
 }
 

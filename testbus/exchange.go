@@ -9,9 +9,10 @@ import (
 )
 
 type exchange struct {
-	kind      bus.ExchangeKind
-	transient bool
-	bindings  []binding
+	kind       bus.ExchangeKind
+	transient  bool
+	autoDelete bool
+	bindings   []binding
 }
 
 type binding struct {

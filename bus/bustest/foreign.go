@@ -26,6 +26,15 @@ var foreignPromises = []promise{
 		r.conflicts("Connect", r.dial(bus.Settings{Exchange: theirs}).Connect(r.ctx),
 			bus.ConflictError{Kind: "exchange", Name: theirs.Name, Argument: "durable", Have: "false", Want: "true"})
 	}},
+	{"AutoDeleteExchange", conflictRule, func(r *rig) {
+		theirs := bus.Exchange{Name: "theirs", Kind: bus.Topic, AutoDelete: true}
+		for range 2 {
+			r.ok("Declare", r.bus.Declare(r.ctx, bus.Topology{Exchanges: []bus.Exchange{theirs}}))
+		}
+		theirs.AutoDelete = false
+		r.conflicts("Declare", r.bus.Declare(r.ctx, bus.Topology{Exchanges: []bus.Exchange{theirs}}),
+			bus.ConflictError{Kind: "exchange", Name: theirs.Name, Argument: "auto_delete", Have: "true", Want: "false"})
+	}},
 	{"AutoDeleteConflict", conflictRule, func(r *rig) {
 		ours, theirs := classic("ours"), autoDeleted("theirs")
 		r.declare(ours, theirs)

@@ -103,6 +103,7 @@ func TestMistakesInDeclarations(t *testing.T) {
 		{"nameless exchange", nil, only("", bus.Topic), "name is empty"},
 		{"reserved exchange", nil, only("amq.x", bus.Topic), "keeps for itself"},
 		{"own exchange", nil, only("nijn", bus.Direct), "it is the bus's own"},
+		{"own exchange's flags", nil, routes.Declared{Exchanges: []routes.DeclaredExchange{{Exchange: bus.Exchange{Name: "nijn", AutoDelete: true}}}}, "it is the bus's own"},
 		{"no pattern", event, binding(bus.Topic, "q", "cache", ""), "has no pattern"},
 		{"bad pattern", event, binding(bus.Topic, "q", "", "a*"), "mixes a wildcard"},
 		{"direct wildcard", event, binding(bus.Direct, "q", "cache", "#"), "has a wildcard"},

@@ -30,12 +30,17 @@ func (ds *declarations) addExchange(e DeclaredExchange) {
 	case name == ds.own.Name && kind != "" && kind != ds.own.Kind:
 		ds.add(e.Where, fmt.Sprintf("exchange %q is declared as %s, but it is the bus's own, which is %s", name, kind, ds.own.Kind), "",
 			"choose another name, or set NIJN_EXCHANGE_TYPE")
+	case name == ds.own.Name && (e.Transient && !ds.own.Transient || e.AutoDelete && !ds.own.AutoDelete):
+		ds.add(e.Where, fmt.Sprintf("exchange %q is declared as not durable or as auto-delete, but it is the bus's own", name), "",
+			"choose another name; beside Minor.Nijn, NIJN_COMPAT=minor-nijn makes the bus's own not durable")
 	case i >= 0:
-		ds.exchanges[i].Kind = cmp.Or(kind, ds.exchanges[i].Kind)
+		earlier := &ds.exchanges[i]
+		earlier.Kind = cmp.Or(kind, earlier.Kind)
+		earlier.Transient, earlier.AutoDelete = earlier.Transient || e.Transient, earlier.AutoDelete || e.AutoDelete
 	case name == ds.own.Name:
 		ds.exchanges = append(ds.exchanges, ds.own)
 	default:
-		ds.exchanges = append(ds.exchanges, bus.Exchange{Name: name, Kind: cmp.Or(kind, bus.Topic)})
+		ds.exchanges = append(ds.exchanges, bus.Exchange{Name: name, Kind: cmp.Or(kind, bus.Topic), Transient: e.Transient, AutoDelete: e.AutoDelete})
 	}
 }
 

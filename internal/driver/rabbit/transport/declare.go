@@ -138,7 +138,7 @@ func (d *Declarer) exchange(e bus.Exchange) error {
 // MakeExchange declares e.
 func (d *Declarer) MakeExchange(e bus.Exchange) error {
 	return d.Ask("exchange", e.Name, func(ch *Channel) error {
-		return ch.ExchangeDeclare(e.Name, string(e.Kind), !e.Transient, false, false, false, nil)
+		return ch.ExchangeDeclare(e.Name, string(e.Kind), !e.Transient, e.AutoDelete, false, false, nil)
 	})
 }
 
