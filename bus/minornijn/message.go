@@ -25,6 +25,9 @@ func (p *profile) outgoing(m bus.Message) (bus.Message, error) {
 		return m, fmt.Errorf("%w: the key %q could stall a Minor.Nijn listener, whose matcher takes exponential time over it; "+
 			"write its words with only a-z, A-Z, 0-9 and _", bus.ErrLimit, m.RoutingKey)
 	}
+	if err := p.checkReplay(&m); err != nil {
+		return m, err
+	}
 	if m.CorrelationID = cmp.Or(m.CorrelationID, m.ID); m.CorrelationID == "" {
 		m.CorrelationID = uuid.NewString()
 	}

@@ -11,6 +11,7 @@ package minornijn
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -35,14 +36,16 @@ func Wrap(b bus.Bus) bus.Bus {
 	}
 	p := &profile{Bus: b, settings: Settings(b.Settings())}
 	p.open, p.shut = context.WithCancel(context.Background())
+	p.noteExchanges(p.settings.Exchange)
 	return p
 }
 
 type profile struct {
 	bus.Bus
-	settings bus.Settings
-	open     context.Context // ends the consumers' relays
-	shut     context.CancelFunc
+	settings  bus.Settings
+	open      context.Context // ends the consumers' relays
+	shut      context.CancelFunc
+	exchanges sync.Map // each declared one's name to its bus.Exchange
 }
 
 func (p *profile) Settings() bus.Settings { return p.settings }

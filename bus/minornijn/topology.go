@@ -37,6 +37,7 @@ func (p *profile) topology(t bus.Topology) (bus.Topology, error) {
 			e.Transient = true
 		}
 	}
+	p.noteExchanges(t.Exchanges...)
 	for i := range t.Queues {
 		q := &t.Queues[i]
 		events := slices.ContainsFunc(q.Bindings, func(b bus.Binding) bool { return b.Exchange == shared })

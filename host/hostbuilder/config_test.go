@@ -39,7 +39,7 @@ routes: {m: {queue: file}}`))
 	if redis := New().gather().settings.RedisURL.Reveal(); c.Mistakes != nil || redis != "redis://:s3cret@cache" {
 		t.Errorf("mistakes = %v, Redis = %q", c.Mistakes.Err(), redis)
 	}
-	wantText(t, fmt.Sprintf("%v", c), "{env topic false} 3s", " file 1m0s", "[{m  file   0s} {m  code   0s}]",
+	wantText(t, fmt.Sprintf("%v", c), "{env topic false false} 3s", " file 1m0s", "[{m  file   0s} {m  code   0s}]",
 		`map[prefetch:1] []} {DeclareQueue("q") q map[ack:false durable:false instance:true prefetch:2 retry:none]`)
 
 	if c := New().WithConfigFile(configFile(t, "prefix: other")).hostConfig(); c.Settings.Prefix != "other" || c.Routes != nil {
@@ -111,4 +111,27 @@ func TestConnectReportsWhatNeedsAHost(t *testing.T) {
 	_, err = New().WithURL("amqp://" + silentBroker(t)).WithStartTimeout(time.Millisecond).
 		WithLogger(slog.New(slog.NewTextHandler(&log, nil))).Connect(t.Context())
 	wantText(t, fmt.Sprint(err, &log), "NIJN_REDIS_URL", "need a host")
+}
+
+func TestExchangeFlagsFromFileAndCode(t *testing.T) {
+	d, err := New().WithBus(memoryBus(t)).WithConfigFile(configFile(t, `
+exchanges:
+  replay: {durable: False, auto-delete: true}
+  plain: {type: fanout, durable: true, auto_delete: false}
+  both: {durable: false}`)).DeclareExchange("both", bus.Direct, AutoDelete).Describe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []bus.Exchange{
+		{Name: "replay", Kind: bus.Topic, Transient: true, AutoDelete: true},
+		{Name: "plain", Kind: bus.Fanout},
+		{Name: "both", Kind: bus.Direct, Transient: true, AutoDelete: true},
+	} {
+		if !slices.Contains(d.Topology.Exchanges, want) {
+			t.Errorf("exchanges = %+v, want %+v among them", d.Topology.Exchanges, want)
+		}
+	}
+
+	_, err = New().WithBus(memoryBus(t)).WithConfigFile(configFile(t, "exchanges: {replay: {durable: no}}")).CreateHost()
+	wantText(t, fmt.Sprint(err), "nijn.yaml:1: durable is neither true nor false")
 }

@@ -41,11 +41,20 @@ type Queue struct {
 	Partition string
 }
 
+// ExchangeFlag makes an exchange agree with another program that declares it too.
+type ExchangeFlag int
+
+// The flags for [Builder.DeclareExchange].
+const (
+	Transient  ExchangeFlag = iota + 1 // the broker may forget it when it restarts
+	AutoDelete                         // the broker deletes it once its last binding has gone
+)
+
 // DeclareExchange adds an exchange, which is made at start if it is missing.
-func (b *Builder) DeclareExchange(name string, kind bus.ExchangeKind) *Builder {
-	b.declared.Exchanges = append(b.declared.Exchanges, routes.DeclaredExchange{
-		Where: "DeclareExchange", Exchange: bus.Exchange{Name: name, Kind: kind},
-	})
+// With no flags it is durable.
+func (b *Builder) DeclareExchange(name string, kind bus.ExchangeKind, flags ...ExchangeFlag) *Builder {
+	e := bus.Exchange{Name: name, Kind: kind, Transient: slices.Contains(flags, Transient), AutoDelete: slices.Contains(flags, AutoDelete)}
+	b.declared.Exchanges = append(b.declared.Exchanges, routes.DeclaredExchange{Where: "DeclareExchange", Exchange: e})
 	return b
 }
 

@@ -75,7 +75,7 @@ func inUTF16(text string, order binary.AppendByteOrder) string {
 }
 
 func TestEveryWayToSaveIt(t *testing.T) {
-	const want = "[amqp://guest:0123@rabbit:5672/%2F] 2s {Audit.Log fanout false} {jobs direct false} " +
+	const want = "[amqp://guest:0123@rabbit:5672/%2F] 2s {Audit.Log fanout false false} {jobs direct false false} " +
 		"Tax.Calcmap[prefetch:5 retry:1s,1m] [{jobs tax} { order.#}] {Accounting.AutoTax  Tax.Calc   8s} Tax.OnAutomap[onerror:continue step:2]"
 	for format, text := range map[string]string{"YAML": sampleYAML, "JSON": sampleJSON, "JSON in tabs": "\t" + sampleJSON + "\t\n"} {
 		for way, saved := range map[string]string{

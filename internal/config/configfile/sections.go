@@ -14,12 +14,22 @@ import (
 func (r *reader) exchange(e entry) {
 	fields := []entry{{"type", e.line, e.value}}
 	if e.value.Kind == yaml.MappingNode {
-		fields = r.fields(e, "type")
+		fields = r.fields(e, "type", "durable", "auto_delete")
 	}
-	r.file.Declared.Exchanges = append(r.file.Declared.Exchanges, routes.DeclaredExchange{
-		Where:    r.at(e.line),
-		Exchange: bus.Exchange{Name: e.key, Kind: bus.ExchangeKind(strings.ToLower(r.texts(fields)["type"]))},
-	})
+	exchange := bus.Exchange{Name: e.key}
+	for _, f := range fields {
+		switch text := strings.ToLower(r.texts([]entry{f})[f.key]); {
+		case f.key == "type":
+			exchange.Kind = bus.ExchangeKind(text)
+		case text != "" && text != "true" && text != "false":
+			r.add(f.line, f.key+" is neither true nor false", "write true or false")
+		case f.key == "durable":
+			exchange.Transient = text == "false"
+		default:
+			exchange.AutoDelete = text == "true"
+		}
+	}
+	r.file.Declared.Exchanges = append(r.file.Declared.Exchanges, routes.DeclaredExchange{Where: r.at(e.line), Exchange: exchange})
 }
 
 func (r *reader) queue(e entry) {
