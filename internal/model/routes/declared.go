@@ -8,6 +8,14 @@ type Declared struct {
 	Exchanges []DeclaredExchange
 	Queues    []DeclaredQueue
 	Handlers  []DeclaredHandler
+	// Routes are the publisher's to follow. Only their names are checked here.
+	Routes []DeclaredRoute
+}
+
+// DeclaredRoute is a route, and where it was given.
+type DeclaredRoute struct {
+	Where string
+	bus.Route
 }
 
 // DeclaredExchange is an exchange besides the bus's own. With no kind, it is a topic exchange.

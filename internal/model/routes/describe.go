@@ -44,6 +44,7 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 		s.Unconsumed.Queues = append(s.Unconsumed.Queues, d.mainQueue())
 		s.Unconsumed.Exchanges = union(s.Unconsumed.Exchanges, declared.exchangesOf(d.bindings))
 	}
+	checkSlips(s, declared, o.Declared)
 	return s, found
 }
 
