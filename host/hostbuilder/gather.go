@@ -55,7 +55,7 @@ func (b *Builder) gather() *gathered {
 		Queues:    slices.Concat(file.Declared.Queues, b.declared.Queues),
 		Handlers:  file.Declared.Handlers,
 	}
-	for _, r := range file.Routes {
+	for _, r := range file.Declared.Routes {
 		g.addRoute(r.Where, r.Route)
 	}
 	for _, r := range b.routes {

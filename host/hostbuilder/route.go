@@ -6,6 +6,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/mistake"
+	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/internal/model/tags"
 )
 
@@ -20,9 +21,11 @@ func (g *gathered) addRoute(where string, r bus.Route) {
 	for _, field := range []*string{&r.Message, &r.Name, &r.Queue, &r.Exchange, &r.Topic} {
 		*field = strings.TrimSpace(*field)
 	}
-	found := checkRoute(fmt.Sprintf("%s, message %.60q", where, r.Message), r)
+	where = fmt.Sprintf("%s, message %.60q", where, r.Message)
+	found := checkRoute(where, r)
 	if g.mistakes.Add(found...); len(found) == 0 {
 		g.routes = append(g.routes, r)
+		g.declared.Routes = append(g.declared.Routes, routes.DeclaredRoute{Where: where, Route: r})
 	}
 }
 

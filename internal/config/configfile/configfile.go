@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/config/secretfile"
 	"github.com/nijn/nijn/internal/config/settings"
 	"github.com/nijn/nijn/internal/mistake"
@@ -25,13 +24,6 @@ const largestFile = 256 << 10
 type File struct {
 	Settings settings.Layer
 	Declared routes.Declared
-	Routes   []Route
-}
-
-// Route is a route and its place in the file.
-type Route struct {
-	Where string
-	bus.Route
 }
 
 // Load reads the file at path, which the setting at where gave. It reports

@@ -57,7 +57,7 @@ func summary(t *testing.T, text string) string {
 	for _, q := range f.Declared.Queues {
 		out += fmt.Sprint(" ", q.Name, q.Settings, q.Bindings)
 	}
-	for _, r := range f.Routes {
+	for _, r := range f.Declared.Routes {
 		out += fmt.Sprint(" ", r.Route)
 	}
 	for _, h := range f.Declared.Handlers {

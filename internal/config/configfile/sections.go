@@ -75,7 +75,7 @@ func (r *reader) route(e entry) {
 			r.add(f.line, f.key+" is not a time above zero", "write a time such as 500ms, 5s or 2m")
 		}
 	}
-	r.file.Routes = append(r.file.Routes, Route{r.at(e.line), route})
+	r.file.Declared.Routes = append(r.file.Declared.Routes, routes.DeclaredRoute{Where: r.at(e.line), Route: route})
 }
 
 func (r *reader) handler(e entry) {
