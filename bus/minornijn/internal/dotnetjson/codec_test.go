@@ -78,6 +78,7 @@ func TestUnmarshalNamesWhatDoesNotFit(t *testing.T) {
 		`{"D":"1h30m"}`:                     "hh:mm:ss",
 		`{"D":"10675199.02:48:05.4775807"}`: "292 years",
 		`{"T":"2021-02-30T00:00:00"}`:       "a date looks like",
+		`{"T":637504311670000000}`:          "out of range",
 		`{"N":1} x`:                         "invalid character",
 	} {
 		var v struct {
@@ -159,6 +160,39 @@ func FuzzTimeSpan(f *testing.F) {
 			if got, err := parseTimeSpan(formatTimeSpan(d)); err != nil || got != d.Truncate(100) {
 				t.Errorf("%v is written as %s and read as %v, %v", d, formatTimeSpan(d), got, err)
 			}
+		}
+	})
+}
+
+// Whatever is read can be written, and a second trip changes nothing.
+func FuzzBody(f *testing.F) {
+	f.Add(`{"at":"2021-03-04T05:06:07","W":{"k":["1.00:00:02.5",null]},"ByID":{"7":1.0},"Quoted":"5","Text":"é"}`)
+	f.Add(`{"At":1614834367000,"Real":"NaN","Exact":1.10,"Any":[9007199254740993,{"a":2.0}],"Colour":2,"Bytes":"AQI=","Small":2E1}`)
+	f.Add(`{"At":253402300800000}`)
+	f.Add(`{"At":"2021-03-04T05:06:07+24:00"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		type body struct {
+			nested
+			Real   float32
+			Exact  json.Number
+			Any    any
+			Colour colour
+			Bytes  []byte
+			Small  *uint8
+		}
+		var first, second body
+		if (Codec{}).Unmarshal([]byte(text), &first) != nil {
+			return
+		}
+		written, err := Codec{}.Marshal(first)
+		if err != nil {
+			t.Fatalf("%s is read, but not written: %v", text, err)
+		}
+		if err := (Codec{}).Unmarshal(written, &second); err != nil {
+			t.Fatalf("%s is written as %s, which is not read: %v", text, written, err)
+		}
+		if again, err := (Codec{}).Marshal(second); err != nil || string(again) != string(written) {
+			t.Errorf("%s is written as %s, and then as %s, %v", text, written, again, err)
 		}
 	})
 }

@@ -14,7 +14,7 @@ import (
 func parseDateTime(text string) (time.Time, error) {
 	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05"} {
 		if t, err := time.Parse(layout, text); err == nil {
-			return t, nil
+			return inRange(t)
 		}
 	}
 	return time.Time{}, errors.New("a date looks like 2006-01-02T15:04:05, with or without a fraction and a zone")
@@ -26,7 +26,15 @@ func parseMilliseconds(number string) (time.Time, error) {
 	if err := setInteger(reflect.ValueOf(&ms).Elem(), number); err != nil || ms == 0 {
 		return time.Time{}, err
 	}
-	return time.UnixMilli(ms).UTC(), nil
+	return inRange(time.UnixMilli(ms).UTC())
+}
+
+// inRange refuses a time that could not be written again, such as .NET's ticks read as milliseconds.
+func inRange(t time.Time) (time.Time, error) {
+	if _, err := t.MarshalText(); err != nil {
+		return time.Time{}, errRange
+	}
+	return t, nil
 }
 
 var timeSpan = regexp.MustCompile(`^(-?)(?:(\d{1,8})\.)?([01]\d|2[0-3]):([0-5]\d):([0-5]\d(?:\.\d{1,9})?)$`)
