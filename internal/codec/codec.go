@@ -57,3 +57,6 @@ type plain struct{}
 
 func (plain) Marshal(v any) ([]byte, error)      { return Marshal(v) }
 func (plain) Unmarshal(body []byte, v any) error { return Unmarshal(body, v) }
+
+// JSON is [Marshal] and [Unmarshal] as a codec.
+var JSON bus.Codec = plain{}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/minornijn/internal/dotnetjson"
 	"github.com/nijn/nijn/exceptions"
 	"github.com/nijn/nijn/internal/codec"
@@ -60,7 +59,7 @@ func (r *reader) read(o object, fallback string, depth int) nijnError {
 	}
 	e.Type, e.Class = name, class
 	if t != nil {
-		data, ok := recode(marshal(o), t, dotnetjson.Codec{}, codec.Of(bus.Settings{}))
+		data, ok := recode(marshal(o), t, dotnetjson.Codec{}, codec.JSON)
 		e.Data, e.Lost = data, !ok
 	}
 	return e

@@ -93,7 +93,7 @@ func (e *nijnError) find(match func(name string) bool) *nijnError {
 func (e *nijnError) fields() object {
 	data := e.Data
 	if name, t := envelope.ForClass(e.Type); name == e.Type && t != nil {
-		if recoded, ok := recode(data, t, codec.Of(bus.Settings{}), dotnetjson.Codec{}); ok {
+		if recoded, ok := recode(data, t, codec.JSON, dotnetjson.Codec{}); ok {
 			data = recoded
 		}
 	}
