@@ -82,7 +82,7 @@ type Settings struct {
 	CommandTimeout time.Duration
 	// PublishTimeout bounds a Publish that has no deadline. The default is 30 s.
 	PublishTimeout time.Duration
-	// MaxBody is the largest body that may be sent, in bytes. The default is 16 MiB.
+	// MaxBody is the largest body that may be sent, or that one may expand to, in bytes. The default is 16 MiB.
 	MaxBody int
 
 	// Prefix keeps services apart on one broker. The driver puts it, and a dot,
@@ -98,10 +98,17 @@ type Settings struct {
 	Routes []Route
 }
 
-// Codec turns values into bodies and back.
+// Codec turns values into bodies and back. See also [LabelledCodec].
 type Codec interface {
 	Marshal(v any) ([]byte, error)
 	Unmarshal(body []byte, v any) error
+}
+
+// LabelledCodec is a Codec that names its content type. It reads the bodies of
+// that type, or all JSON if that is a JSON type. A Codec that names none reads every body.
+type LabelledCodec interface {
+	Codec
+	ContentType() string
 }
 
 // Route sends one type of message somewhere other than its tags say. Empty fields change nothing.

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"maps"
+	"math"
 	"time"
 )
 
@@ -19,7 +20,7 @@ type Message struct {
 	ID            string
 	CorrelationID string
 	ReplyTo       string
-	// Timestamp travels in whole seconds. [Message.Time] is more exact.
+	// Timestamp travels in whole seconds, and is as its sender wrote it. Read [Message.Time].
 	Timestamp time.Time
 	// Expiration is how long the message may wait in a queue, in decimal milliseconds.
 	Expiration string
@@ -37,10 +38,17 @@ type Message struct {
 }
 
 // Time returns when the message was first published, or the zero time if its
-// sender did not say.
+// sender did not say. It also reads a Timestamp that was sent in milliseconds.
 func (m *Message) Time() time.Time {
 	if ns, ok := m.Headers.Int(HeaderTime); ok {
 		return time.Unix(0, ns)
+	}
+	const fewestMilliseconds = 1e11 // 1973; as seconds, the year 5138
+	switch n := m.Timestamp.Unix(); {
+	case n > math.MaxInt64/int64(time.Millisecond):
+		return time.Time{} // it is neither
+	case n >= fewestMilliseconds:
+		return time.UnixMilli(n)
 	}
 	return m.Timestamp
 }

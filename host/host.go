@@ -46,7 +46,7 @@ type MicroserviceHost struct {
 }
 
 func newHost(c blueprint.Blueprint) (*MicroserviceHost, mistake.List) {
-	service, found := routes.Describe(c.Listeners, routes.Options{Exchange: c.Settings.Exchange, QueueKind: c.QueueKind, Declared: c.Declared})
+	service, found := routes.Describe(c.Listeners, routes.Options{Exchange: c.Settings.Exchange, QueueKind: c.QueueKind, Declared: c.Declared, Codec: c.Settings.Codec})
 	registrations, _ := errors.AsType[mistake.List](exceptions.Check())
 	var mistakes mistake.List
 	mistakes.Add(c.Mistakes...)

@@ -13,6 +13,8 @@ import "github.com/nijn/nijn/internal/model/contract"
 // An event whose key varies has a RoutingKey() string method instead of the
 // topic tag. The tag name:"New,Old" sets the name on the wire, which is
 // otherwise the type's own; the first is sent, and all are accepted.
+//
+// On any of the three embeds, codec:"protobuf" makes the body protobuf; see package bus/protobuf.
 type DomainEvent struct{ event }
 
 // DomainTask, embedded in a struct, makes it a task: it goes to one work

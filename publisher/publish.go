@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/topic"
@@ -44,7 +45,7 @@ func (p *Publisher) Publish(ctx context.Context, msgs ...Message) error {
 
 func (p *Publisher) store(ctx context.Context, msgs []Message, out []bus.Message) error {
 	if sink := delivery.SinkFor(ctx, p.bus); sink != nil {
-		return sink.Store(ctx, out, func(i int) bool { return isTask(msgs[i]) })
+		return sink.Store(ctx, out, func(i int) bool { return p.isTask(msgs[i]) })
 	}
 	err := p.bus.Publish(ctx, out...)
 	if err == nil {
@@ -94,7 +95,7 @@ func (p *Publisher) address(out *bus.Message, msg Message, now time.Time) error 
 }
 
 // addressWork addresses a task or command: to its queue, or through an exchange that was asked for.
-func (p *Publisher) addressWork(out *bus.Message, t *contract.Type) error {
+func (p *Publisher) addressWork(out *bus.Message, t *codec.Message) error {
 	out.RoutingKey = cmp.Or(p.queue, t.Queue)
 	if exchange := cmp.Or(p.exchange, t.Exchange); exchange != "" && p.queue == "" {
 		out.Exchange, out.RoutingKey = exchange, cmp.Or(p.topic, t.Topic, t.Queue)
@@ -109,7 +110,7 @@ func (p *Publisher) reportUnrouted(ctx context.Context, msgs []Message, sent []b
 	var err error
 	for _, i := range unrouted {
 		m := &sent[i]
-		if m.Exchange == "" || isTask(msgs[i]) {
+		if m.Exchange == "" || p.isTask(msgs[i]) {
 			if err == nil {
 				err = fmt.Errorf("publish %s: %w", m.Name, p.noRoute(m))
 			}
@@ -121,8 +122,8 @@ func (p *Publisher) reportUnrouted(ctx context.Context, msgs []Message, sent []b
 	return err
 }
 
-func isTask(msg Message) bool {
-	t, _ := contract.For(reflect.TypeOf(msg)) // encode has checked it
+func (p *Publisher) isTask(msg Message) bool {
+	t, _ := p.bodies.Message(reflect.TypeOf(msg)) // encode has checked it
 	return t.Kind == contract.Task
 }
 

@@ -23,7 +23,6 @@ import (
 	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/envelope"
-	"github.com/nijn/nijn/internal/model/contract"
 )
 
 // Publisher sends messages on a bus. It is safe for concurrent use.
@@ -31,6 +30,7 @@ type Publisher struct {
 	bus      bus.Bus
 	settings bus.Settings
 	log      *slog.Logger
+	bodies   *codec.Set
 	errors   envelope.Codec
 	// unheard holds the names of the events that were logged as reaching no queue.
 	unheard   *sync.Map
@@ -48,6 +48,7 @@ type Publisher struct {
 // New returns a publisher on b. Whoever made b closes it.
 func New(b bus.Bus) *Publisher {
 	p := &Publisher{bus: b, settings: b.Settings(), log: slog.Default(), unheard: new(sync.Map), callbacks: new(callbacks)}
+	p.bodies = codec.New(p.settings)
 	Routes(p.settings.Routes...)(p)
 	return p
 }
@@ -62,7 +63,7 @@ func (p *Publisher) With(opts ...Option) *Publisher {
 }
 
 // encode fills in what all kinds of message have in common.
-func (p *Publisher) encode(out *bus.Message, msg any, now time.Time) (*contract.Type, error) {
+func (p *Publisher) encode(out *bus.Message, msg any, now time.Time) (*codec.Message, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
@@ -70,15 +71,16 @@ func (p *Publisher) encode(out *bus.Message, msg any, now time.Time) (*contract.
 	if !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		return nil, errors.New("the message is nil")
 	}
-	t, err := contract.For(v.Type())
+	t, err := p.bodies.Message(v.Type())
 	if err != nil {
 		return nil, err
 	}
 	t = p.router.apply(t)
-	if out.Body, err = codec.Of(p.settings).Marshal(msg); err != nil {
+	c := p.bodies.Writer(t.Body)
+	if out.Body, err = c.Encode(t.Body, msg); err != nil {
 		return nil, fmt.Errorf("encode the body: %w", err)
 	}
-	out.Name, out.ID, out.ContentType, out.Timestamp = t.Names[0], uuid.NewString(), codec.ContentType, now
+	out.Name, out.ID, out.ContentType, out.Timestamp = t.Names[0], uuid.NewString(), c.ContentType(out.Body), now
 	out.Headers = bus.Headers{bus.HeaderTime: now.UnixNano()}
 	maps.Copy(out.Headers, p.headers)
 	return t, nil

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/codec"
 )
 
 // Routes sends types of message somewhere other than their tags say, for a
@@ -26,18 +26,19 @@ func Routes(routes ...bus.Route) Option {
 
 type router struct {
 	routes []bus.Route
-	routed sync.Map // *contract.Type to its routed copy
+	routed sync.Map // *codec.Message to its routed copy
 }
 
 // apply returns t as the routes amend it. A nil router has none.
-func (r *router) apply(t *contract.Type) *contract.Type {
+func (r *router) apply(t *codec.Message) *codec.Message {
 	if r == nil {
 		return t
 	}
 	if routed, ok := r.routed.Load(t); ok {
-		return routed.(*contract.Type)
+		return routed.(*codec.Message)
 	}
-	routed := t.Routed(r.routes)
-	r.routed.Store(t, routed)
-	return routed
+	routed := *t
+	routed.Type = t.Routed(r.routes)
+	r.routed.Store(t, &routed)
+	return &routed
 }

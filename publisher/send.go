@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"time"
 
@@ -36,6 +37,7 @@ func Send[R any](ctx context.Context, p *Publisher, c Command[R]) (R, error) {
 type request struct {
 	bus.Message
 	deadline time.Time
+	result   *codec.Type
 }
 
 func (p *Publisher) prepare(ctx context.Context, r *request, command any) error {
@@ -55,7 +57,7 @@ func (p *Publisher) prepare(ctx context.Context, r *request, command any) error 
 		left = p.settings.CommandTimeout
 	}
 	left = min(left, longestWait)
-	r.deadline = now.Add(left)
+	r.deadline, r.result = now.Add(left), t.Reply
 
 	r.CorrelationID = r.ID
 	if id := p.inherited(ctx); id != "" {
@@ -79,13 +81,13 @@ func exchange[R any](ctx context.Context, p *Publisher, r *request) (R, error) {
 		defer cancel()
 	}
 	if len(p.middleware) == 0 {
-		return call[R](ctx, p, &r.Message, r.deadline)
+		return call[R](ctx, p, &r.Message, r.deadline, r.result)
 	}
 
 	var result, zero R
-	msgs, deadline, answered := []bus.Message{r.Message}, r.deadline, false
+	msgs, deadline, resultType, answered := []bus.Message{r.Message}, r.deadline, r.result, false
 	err := through(ctx, p.middleware, msgs, func(ctx context.Context) (err error) {
-		result, err = call[R](ctx, p, &msgs[0], deadline)
+		result, err = call[R](ctx, p, &msgs[0], deadline, resultType)
 		answered = err == nil
 		return err
 	})
@@ -98,11 +100,11 @@ func exchange[R any](ctx context.Context, p *Publisher, r *request) (R, error) {
 	return result, nil
 }
 
-func call[R any](ctx context.Context, p *Publisher, m *bus.Message, deadline time.Time) (R, error) {
+func call[R any](ctx context.Context, p *Publisher, m *bus.Message, deadline time.Time, t *codec.Type) (R, error) {
 	reply, err := p.bus.Call(ctx, *m)
 	switch {
 	case err == nil:
-		return Result[R](p, reply)
+		return readReply[R](p, &reply, t)
 	case errors.Is(err, ErrNoRoute):
 		err = fmt.Errorf("send %s: %w", m.Name, p.noRoute(m))
 	default:
@@ -115,11 +117,15 @@ func call[R any](ctx context.Context, p *Publisher, m *bus.Message, deadline tim
 
 // Result reads a reply as [Send] does. It is for replies that arrive some other way.
 func Result[R any](p *Publisher, reply bus.Message) (R, error) {
+	return readReply[R](p, &reply, codec.ResultOf(reflect.TypeFor[R](), reply.ContentType))
+}
+
+func readReply[R any](p *Publisher, reply *bus.Message, t *codec.Type) (R, error) {
 	var result, zero R
 	if reply.Name == envelope.ReplyName {
-		return zero, p.errors.Decode(reply.Body)
+		return zero, p.errors.Decode(p.bodies.ReadError(reply))
 	}
-	if err := codec.Of(p.settings).Unmarshal(reply.Body, &result); err != nil {
+	if err := p.bodies.ReadReply(reply, t, &result); err != nil {
 		return zero, fmt.Errorf("the command ran, but its reply is no %T: %w", zero, err)
 	}
 	return result, nil

@@ -33,7 +33,7 @@ func (b *Builder) Describe() (*Description, error) {
 	if found, ok := errors.AsType[mistake.List](fx.ValidateApp(fx.NopLogger, host.Module(c))); ok {
 		return nil, found
 	}
-	service, _ := routes.Describe(c.Listeners, routes.Options{Exchange: c.Settings.Exchange, QueueKind: c.QueueKind, Declared: c.Declared})
+	service, _ := routes.Describe(c.Listeners, routes.Options{Exchange: c.Settings.Exchange, QueueKind: c.QueueKind, Declared: c.Declared, Codec: c.Settings.Codec})
 	o := description.Options{
 		Name: "service", Profile: g.settings.Compat, Settings: c.Settings, AuditLog: c.AuditLog, Replays: c.Replay != nil,
 		Errors: envelope.Codec{Exclude: c.ExcludeExceptions}.Registered(),

@@ -50,7 +50,7 @@ func (in *inbox) once(ctx context.Context, call dispatch.InboxCall, next func(co
 	d := delivery.From(ctx)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	r := &run{inbox: in, id: store.ID{Handler: in.settings.Prefix + "/" + d.Queue + "/" + call.Handler, Message: d.Message.ID}}
+	r := &run{inbox: in, id: store.ID{Handler: in.settings.Prefix + "/" + d.Queue + "/" + call.Handler, Message: call.MessageID}}
 	r.seat = in.db.room.newSeat(d, in.log)
 	r.seat.cancel, r.seat.rollBack = cancel, func() { _ = r.rollBack() }
 	defer r.end()

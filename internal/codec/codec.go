@@ -1,62 +1,137 @@
 // Package codec turns message bodies into Go values and back.
 //
-// The bytes, values and errors are those of encoding/json. Plain data goes
-// through goccy/go-json, which is faster. Every other type, and everything
-// that goccy/go-json refuses, goes through encoding/json.
+// Start with [New], which gives the codecs of one bus. The [Set] picks one for
+// each message: by its Go type to write it, and by what it says of itself to read it.
 package codec
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 
-	fastjson "github.com/goccy/go-json"
-
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec/payload"
 )
 
-// ContentType is the content type of every body that nijn writes.
-const ContentType = "application/json"
+// The content types that nijn writes.
+const (
+	ContentTypeJSON     = "application/json"
+	ContentTypeProtobuf = "application/x-protobuf"
+	contentTypeUnknown  = "application/octet-stream"
+)
 
-// Marshal writes v as encoding/json does.
-func Marshal(v any) ([]byte, error) {
-	if fast(reflect.TypeOf(v)) {
-		if body, err := fastjson.Marshal(v); err == nil {
-			return body, nil
+// Codec is one way to write a body.
+type Codec struct {
+	bus.Codec
+	// contentType is empty for a bus's own codec that does not name one.
+	contentType string
+	media       payload.MediaType
+}
+
+func newCodec(c bus.Codec, contentType string) *Codec {
+	media, _ := payload.ParseContentType(contentType)
+	return &Codec{c, contentType, media}
+}
+
+// ContentType returns that of a body that c has written.
+func (c *Codec) ContentType(body []byte) string {
+	switch {
+	case c.contentType != "":
+		return c.contentType
+	case json.Valid(body):
+		return ContentTypeJSON
+	}
+	return contentTypeUnknown
+}
+
+// isOtherThanJSON reports whether c is known not to write JSON.
+func (c *Codec) isOtherThanJSON() bool { return c.media != "" && !c.media.IsJSON() }
+
+// Encode writes v, which is a t or a pointer to one. The body is never nil.
+func (c *Codec) Encode(t *Type, v any) ([]byte, error) {
+	if t.holder != nil {
+		field := reflect.Indirect(reflect.ValueOf(v)).FieldByIndex(t.holder)
+		if field.IsNil() {
+			return nil, errors.New("its protobuf message is nil")
 		}
+		v = field.Interface()
 	}
-	return json.Marshal(v)
+	body, err := c.Marshal(v)
+	if body == nil && err == nil {
+		body = []byte{}
+	}
+	return body, err
 }
 
-// Unmarshal reads body into the value that v points to, as encoding/json does.
-func Unmarshal(body []byte, v any) error {
-	// Only an empty target can be put back as it was after a failed attempt.
-	if p := reflect.ValueOf(v); p.Kind() == reflect.Pointer && !p.IsNil() && fast(p.Type()) && p.Elem().IsZero() {
-		if fastjson.Unmarshal(body, v) == nil {
-			return nil
+// Decode reads what Encode has written into the t that pointer points to.
+func (c *Codec) Decode(t *Type, data []byte, pointer any) error {
+	if t.generated != nil {
+		field := reflect.ValueOf(pointer).Elem()
+		if field.Kind() == reflect.Pointer && t.holder != nil {
+			field.Set(reflect.New(field.Type().Elem()))
+			field = field.Elem()
 		}
-		p.Elem().SetZero()
+		if t.holder != nil {
+			field = field.FieldByIndex(t.holder)
+		}
+		field.Set(reflect.New(t.generated.Elem()))
+		pointer = field.Interface()
 	}
-	return json.Unmarshal(body, v)
+	return c.Unmarshal(data, pointer)
 }
 
-// Of returns a bus's own codec, or the plain one.
-func Of(s bus.Settings) bus.Codec {
-	if s.Codec != nil {
-		return s.Codec
+// EmptyResult is the reply to a command whose result is struct{}.
+func (c *Codec) EmptyResult() []byte {
+	if c.media.IsJSON() {
+		return []byte("{}")
 	}
-	return plain{}
+	if c.IsProtobuf() {
+		return []byte{}
+	}
+	return c.tryMarshal(struct{}{})
 }
 
-// IsPlain reports whether c is sure to decode a t without calling any of the user's code.
-func IsPlain(c bus.Codec, t reflect.Type) bool {
-	_, own := c.(plain)
-	return own && fast(reflect.PointerTo(t))
+// tryMarshal is for a value that the user has not asked to be written. It returns nil if c cannot.
+func (c *Codec) tryMarshal(v any) []byte {
+	defer func() { _ = recover() }()
+	if body, err := c.Marshal(v); err == nil {
+		return body
+	}
+	return nil
 }
 
-type plain struct{}
+// IsProtobuf reports whether c writes protobuf's binary form, in which a message of zeros has no bytes.
+func (c *Codec) IsProtobuf() bool { return c.media.IsProtobuf() }
 
-func (plain) Marshal(v any) ([]byte, error)      { return Marshal(v) }
-func (plain) Unmarshal(body []byte, v any) error { return Unmarshal(body, v) }
+// Set is the codecs of one bus. It is safe for concurrent use.
+type Set struct {
+	own     *Codec // for every type that is not tagged for protobuf
+	maxBody int
+}
 
-// JSON is [Marshal] and [Unmarshal] as a codec.
-var JSON bus.Codec = plain{}
+// New returns the codecs of a bus with these settings.
+func New(s bus.Settings) *Set {
+	set := &Set{own: plainJSON, maxBody: s.WithDefaults().MaxBody}
+	if labelled, ok := s.Codec.(bus.LabelledCodec); ok {
+		set.own = newCodec(labelled, labelled.ContentType())
+	} else if s.Codec != nil {
+		set.own = newCodec(s.Codec, "")
+	}
+	return set
+}
+
+// Writer returns the codec with which a t is sent.
+func (s *Set) Writer(t *Type) *Codec {
+	if t.generated != nil {
+		return protobuf.binary
+	}
+	return s.own
+}
+
+// IsPlain reports whether a t is sure to be read without calling any of the user's code.
+func (s *Set) IsPlain(t *Type) bool {
+	return t.generated != nil || s.own == plainJSON && fast(reflect.PointerTo(t.Go))
+}
+
+// LabelOf is [payload.LabelOf], within the bus's limit.
+func (s *Set) LabelOf(m *bus.Message) (payload.Label, error) { return payload.LabelOf(m, s.maxBody) }

@@ -114,7 +114,7 @@ func (a *Attempt) callGroup() {
 		return
 	}
 	a.running.Store(a.handler)
-	stopped, err := a.pipeline.invoke(a.handler, &a.group)
+	stopped, err := a.invoke()
 	a.running.Store(nil)
 	a.record(stopped, err)
 }

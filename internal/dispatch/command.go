@@ -14,9 +14,6 @@ import (
 	"github.com/nijn/nijn/internal/envelope"
 )
 
-// replyName is the name of every reply that is no error.
-const replyName = "nijn.Reply"
-
 // isStored reports whether the command runs even if its caller has stopped waiting.
 func (j *Job) isStored() bool { return j.Delivery.Headers[bus.HeaderWaitsUntil] != nil }
 
@@ -45,14 +42,18 @@ func (p *Pipeline) answer(j *Job) (heard bool) {
 func (p *Pipeline) sendReply(j *Job) error {
 	now := time.Now()
 	reply := bus.Message{
-		Name: replyName, ID: uuid.NewString(), CorrelationID: j.Delivery.CorrelationID, Timestamp: now,
-		ContentType: codec.ContentType, Transient: true, Body: j.result,
+		Name: codec.ReplyName, ID: uuid.NewString(), CorrelationID: j.Delivery.CorrelationID, Timestamp: now,
+		ContentType: codec.ContentTypeJSON, Transient: true, Body: j.result,
 	}
 	if len(j.failures) > 0 {
 		reply.Name = envelope.ReplyName
 		reply.Body = envelope.Codec{Exclude: p.config.ExcludeExceptions}.Encode(j.err())
-	} else if reply.Body == nil {
-		reply.Body = []byte("{}") // the result is struct{}, and the method leaves it out
+	} else {
+		// The caller can read the codec that it wrote in.
+		if reply.Body == nil {
+			reply.Body = j.reading.Codec.EmptyResult() // the method leaves out a struct{}
+		}
+		reply.ContentType = j.reading.Codec.ContentType(reply.Body)
 	}
 	if via := j.Delivery.Headers[bus.HeaderReplyVia]; via != nil {
 		reply.Headers = bus.Headers{bus.HeaderReplyVia: via}

@@ -54,18 +54,19 @@ type Pipeline struct {
 	route  *routes.Queue
 	config *Config
 	log    *slog.Logger
+	bodies *codec.Set
 	index
 	skips
 }
 
 // New prepares the handlers of a queue.
 func New(route *routes.Queue, c *Config) *Pipeline {
-	p := &Pipeline{route: route, config: c, log: c.Log.With("queue", route.Name)}
+	p := &Pipeline{route: route, config: c, log: c.Log.With("queue", route.Name), bodies: codec.New(c.Bus.Settings())}
 	p.reportTo(p.log, c.ListenFrom)
 	handlers := make([]*handler, len(route.Handlers))
 	for i, r := range route.Handlers {
-		handlers[i] = newHandler(r, c.Factories[r.Listener], codec.Of(c.Bus.Settings()))
+		handlers[i] = newHandler(r, c.Factories[r.Listener], p.bodies)
 	}
-	p.index = newIndex(route, handlers)
+	p.index = newIndex(handlers)
 	return p
 }

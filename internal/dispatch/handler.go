@@ -2,14 +2,13 @@ package dispatch
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
-	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/internal/topic"
 )
@@ -17,17 +16,19 @@ import (
 // handler is a listener's method, ready to be called.
 type handler struct {
 	*routes.Handler
-	codec       bus.Codec
+	bodies      *codec.Set
+	body, reply *codec.Type // nil if it is raw; the second, unless it takes a command
 	factory     Factory
 	patterns    []topic.Pattern
 	needsResult bool // its command's result is more than struct{}
 }
 
-func newHandler(route *routes.Handler, f Factory, c bus.Codec) *handler {
-	h := &handler{Handler: route, factory: f, codec: c}
-	if route.Kind == contract.Command {
-		t, _ := contract.For(route.Message) // a service with mistakes never gets here
-		h.needsResult = t.Result != reflect.TypeFor[struct{}]()
+func newHandler(route *routes.Handler, f Factory, bodies *codec.Set) *handler {
+	h := &handler{Handler: route, factory: f, bodies: bodies}
+	if !route.Raw {
+		t, _ := bodies.Message(route.Message) // a service with mistakes never gets here
+		h.body, h.reply = t.Body, t.Reply
+		h.needsResult = t.Reply != nil && t.Result != reflect.TypeFor[struct{}]()
 	}
 	for _, b := range route.Bindings {
 		h.patterns = append(h.patterns, topic.Compile(b.Pattern))
@@ -37,24 +38,19 @@ func newHandler(route *routes.Handler, f Factory, c bus.Codec) *handler {
 
 // decode returns a pointer to a message of the handler's own, so that what it
 // changes reaches neither the next handler nor the error queue.
-func (h *handler) decode(m *bus.Message) (reflect.Value, error) {
+func (h *handler) decode(m *bus.Message) (reflect.Value, codec.Reading, error) {
 	if h.Raw {
 		own := *m
 		own.RoutingKey, own.Headers, own.Body = m.Key(), maps.Clone(m.Headers), bytes.Clone(m.Body)
-		return reflect.ValueOf(&own), nil
+		return reflect.ValueOf(&own), codec.Reading{}, nil
 	}
-	msg, err := reflect.New(h.Message), errNull
-	if string(bytes.TrimSpace(m.Body)) != "null" {
-		err = h.codec.Unmarshal(m.Body, msg.Interface())
-	}
+	msg := reflect.New(h.Message)
+	reading, err := h.bodies.Read(m, h.body, msg.Interface())
 	if err != nil {
-		return msg, exceptions.Permanent(fmt.Errorf("the body is no %v: %w", h.Message, err))
+		err = exceptions.Permanent(fmt.Errorf("the body is no %v: %w", h.Message, err))
 	}
-	return msg, nil
+	return msg, reading, err
 }
-
-// errNull refuses a body that JSON would read as a message of zeros.
-var errNull = errors.New("it is null")
 
 func (h *handler) instance(s *scope) (reflect.Value, error) {
 	if !h.PerMessage {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"reflect"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Inbox runs around a handler that is tagged inbox:"true". For a duplicate it
@@ -15,6 +17,8 @@ type Inbox func(ctx context.Context, call InboxCall, next func(context.Context) 
 // InboxCall is a handler's run, as an [Inbox] sees it.
 type InboxCall struct {
 	Handler string
+	// MessageID tells a duplicate. It is empty if nothing does.
+	MessageID string
 	// Redelivered says that whoever had the message before has lost it.
 	Redelivered bool
 	Waiter
@@ -57,7 +61,7 @@ func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error)
 	}
 	for s := in.scope; ; {
 		ran := false
-		effect, err := in.pipeline.config.Inbox(ctx, InboxCall{in.handler.Name, s.redelivered, *s.waiter}, func(ctx context.Context) (e Effect, err error) {
+		effect, err := in.pipeline.config.Inbox(ctx, InboxCall{in.handler.Name, in.uniqueID(), s.redelivered, *s.waiter}, func(ctx context.Context) (e Effect, err error) {
 			ran = true
 			if e.Stopped, err = in.call(ctx); in.handler.ReturnsResult {
 				e.Result = s.result
@@ -78,20 +82,32 @@ func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error)
 	}
 }
 
+// uniqueID joins a CloudEvent's id to its source, since two sources may use one id.
+func (in invocation) uniqueID() string {
+	id := in.scope.ctx.Message.ID
+	if id == "" || in.idSource == "" {
+		return id
+	}
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(in.idSource)).String() + "/" + id
+}
+
 // repeat leaves the attempt as the handler's first run did.
 func (in invocation) repeat(first Effect) error {
 	h, s := in.handler, in.scope
 	if first.Stopped {
 		s.stopReason = h.Name + " stopped it"
 	}
+	if first.Result == nil && h.needsResult && in.codec.IsProtobuf() {
+		first.Result = []byte{} // a store may keep no bytes as none
+	}
 	switch {
-	case !h.ReturnsResult:
+	case !h.ReturnsResult || !h.needsResult:
 		return nil
 	case first.Result == nil:
 		return errResultNotKept
 	case h.Step > 0:
 		result := reflect.New(h.Method.Type.Out(0))
-		if err := h.codec.Unmarshal(first.Result, result.Interface()); err != nil {
+		if err := in.codec.Decode(h.reply, first.Result, result.Interface()); err != nil {
 			return fmt.Errorf("this command has run already, and the result that was kept is no %v: %w", result.Type().Elem(), err)
 		}
 		s.ctx.Previous = result.Elem().Interface()

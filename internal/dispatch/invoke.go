@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/listener"
 )
@@ -20,20 +21,27 @@ type invocation struct {
 	handler  *handler
 	scope    *scope        // of the first
 	argument reflect.Value // points to the message, or the slice
+	codec    *codec.Codec  // in which the first came
+	idSource string        // of the first
 }
 
-// invoke calls h for a group. Jobs whose messages cannot be decoded fail first, and leave the group.
-func (p *Pipeline) invoke(h *handler, group *[]*Job) (stopped bool, err error) {
+// maxExpanded bounds what the bodies of one call may grow to when they are unpacked, give or take one.
+const maxExpanded = 32 << 20
+
+// invoke calls the handler for the group. Jobs whose messages cannot be decoded fail first, and leave the group.
+func (a *Attempt) invoke() (stopped bool, err error) {
+	p, h := a.pipeline, a.handler
 	in := invocation{pipeline: p, handler: h}
-	ctx := &(*group)[0].ctx
+	ctx := &a.group[0].ctx
 	if !h.TakesSlice {
-		if in.argument, err = p.decode((*group)[0], h); err != nil {
+		if in.argument, err = p.decode(a.group[0], h); err != nil {
 			return false, err
 		}
-	} else if ctx, in.argument = p.decodeAll(h, group); ctx == nil {
+	} else if ctx, in.argument = a.decodeAll(); ctx == nil {
 		return false, nil
 	}
-	in.scope = (*group)[0].scope
+	first := a.group[0]
+	in.scope, in.codec, in.idSource = first.scope, first.reading.Codec, first.idSource
 	defer p.recoverAs(&err, in.scope, h)
 	if len(p.config.Middleware) == 0 {
 		return in.throughInbox(ctx)
@@ -43,26 +51,33 @@ func (p *Pipeline) invoke(h *handler, group *[]*Job) (stopped bool, err error) {
 
 func (p *Pipeline) decode(j *Job, h *handler) (msg reflect.Value, err error) {
 	defer p.recoverAs(&err, j.scope, h)
-	return h.decode(&j.Delivery.Message)
+	msg, j.reading, err = h.decode(&j.Delivery.Message)
+	return msg, err
 }
 
 // decodeAll returns a batch's context and a pointer to its slice, or nil if no job is left.
-func (p *Pipeline) decodeAll(h *handler, group *[]*Job) (*delivery.Context, reflect.Value) {
-	slice := reflect.MakeSlice(h.Method.Type.In(h.Method.Type.NumIn()-1), len(*group), len(*group))
-	jobs, members := make([]*Job, 0, len(*group)), make([]*delivery.Context, 0, len(*group))
-	for _, j := range *group {
+// Jobs for which there is no room become the next group.
+func (a *Attempt) decodeAll() (*delivery.Context, reflect.Value) {
+	p, h, expanded := a.pipeline, a.handler, 0
+	slice := reflect.MakeSlice(h.Method.Type.In(h.Method.Type.NumIn()-1), len(a.group), len(a.group))
+	jobs, members := make([]*Job, 0, len(a.group)), make([]*delivery.Context, 0, len(a.group))
+	for i, j := range a.group {
+		if expanded >= maxExpanded {
+			a.groups = append(a.groups, a.group[i:])
+			break
+		}
 		msg, err := p.decode(j, h)
 		if err != nil {
 			j.fail(h, err)
 			continue
 		}
-		if !h.ByPointer {
+		if expanded += j.reading.Expanded; !h.ByPointer {
 			msg = msg.Elem()
 		}
 		slice.Index(len(jobs)).Set(msg)
 		jobs, members = append(jobs, j), append(members, &j.ctx)
 	}
-	if *group = jobs; len(jobs) == 0 {
+	if a.group = jobs; len(jobs) == 0 {
 		return nil, reflect.Value{}
 	}
 	ctx, pointer := jobs[0].ctx, reflect.New(slice.Type())
@@ -133,7 +148,9 @@ func (in invocation) call(ctx context.Context) (stopped bool, err error) {
 		if h.Step > 0 {
 			s.ctx.Previous = result
 		}
-		if s.result, err = h.codec.Marshal(result); err != nil {
+		if !h.needsResult {
+			s.result = in.codec.EmptyResult()
+		} else if s.result, err = in.codec.Encode(h.reply, result); err != nil {
 			return false, fmt.Errorf("the command ran, but its result cannot be encoded: %w", err)
 		}
 	}

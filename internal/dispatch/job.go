@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/exceptions"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/routes"
@@ -35,9 +37,9 @@ type Job struct {
 	Verdict Verdict
 
 	*scope
+	identity
 	release     context.CancelFunc // set if ctx has a deadline
-	candidates  []*handler
-	takes       filter
+	reading     codec.Reading      // of the last handler to decode it
 	isCommand   bool
 	revived     bool // an operator has sent it back from the error queue
 	open        bool // handlers may run
@@ -92,23 +94,25 @@ const (
 // begin prepares j, and decides whether any handler may run.
 func (p *Pipeline) begin(ctx context.Context, j *Job) {
 	d := j.Delivery
-	j.candidates, j.scope = p.candidates(d.Name), &scope{waiter: j.Waiter, redelivered: d.Redelivered}
-	j.takes, j.isCommand = p.filter(j), p.isCommand(j)
-	j.ctx = delivery.Context{Context: ctx, Message: &d.Message, Queue: p.route.Name, Host: p.config.Handling, Replayed: d.Replayed || j.Replayed}
+	j.identity, j.scope = p.identify(&d.Message), &scope{waiter: j.Waiter, redelivered: d.Redelivered}
+	j.isCommand = p.isCommand(j)
+	j.ctx = delivery.Context{Context: ctx, Message: j.message, Queue: p.route.Name, Host: p.config.Handling, Replayed: d.Replayed || j.Replayed}
 	if j.Local != nil {
 		j.ctx.Depth = j.Local.Depth
 	}
 	p.readPast(j)
 	j.ctx.Attempt = j.Past.Failed + 1
 	for _, o := range p.config.Observers {
-		j.ctx.Context = o.Begin(j.ctx.Context, p.route.Base, &d.Message, j.ctx.Attempt)
+		j.ctx.Context = o.Begin(j.ctx.Context, p.route.Base, j.message, j.ctx.Attempt)
 	}
 	switch j.skipped = p.skip(j); {
 	case j.skipped:
 	case j.Lethal != nil:
 		j.fail(nil, j.Lethal)
 	default:
-		j.open = true
+		if j.open = true; j.unclear != nil {
+			j.fail(nil, exceptions.Permanent(j.unclear)) // its raw handlers still run
+		}
 	}
 }
 

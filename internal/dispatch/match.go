@@ -5,19 +5,20 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec/payload"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/contract"
-	"github.com/nijn/nijn/internal/model/routes"
 )
 
 // index sorts a queue's handlers by what they take.
 type index struct {
-	byName                  map[string][]*handler // for each name, its handlers and the raw ones
-	handlers, raw, nameless []*handler
-	exchanges               map[string]bool // those that the handlers subscribe on
+	byName        map[string][]*handler // for each name, its handlers and the raw ones
+	handlers, raw []*handler
+	exchanges     map[string]bool // those that the handlers subscribe on
 }
 
-func newIndex(q *routes.Queue, handlers []*handler) index {
+func newIndex(handlers []*handler) index {
 	x := index{handlers: handlers, byName: map[string][]*handler{}, exchanges: map[string]bool{}}
 	for _, h := range handlers {
 		for _, b := range h.Bindings {
@@ -36,22 +37,7 @@ func newIndex(q *routes.Queue, handlers []*handler) index {
 			x.byName[name] = append(x.byName[name], h)
 		}
 	}
-	// A task or command with no name can only be meant for a queue's one type of message.
-	if q.Carries == contract.Event || !slices.ContainsFunc(handlers, func(h *handler) bool { return h.Message != handlers[0].Message }) {
-		x.nameless = handlers
-	}
 	return x
-}
-
-// candidates returns the handlers that take a message of this name, in order.
-func (x *index) candidates(name string) []*handler {
-	if name == "" {
-		return x.nameless
-	}
-	if named, ok := x.byName[name]; ok {
-		return named
-	}
-	return x.raw
 }
 
 // filter is what a handler's subscription has to match.
@@ -60,11 +46,10 @@ type filter struct {
 	key, exchange       string
 }
 
-func (p *Pipeline) filter(j *Job) filter {
+func (p *Pipeline) filter(m *bus.Message, candidates []*handler) filter {
 	if p.route.Carries != contract.Event {
 		return filter{anyKey: true}
 	}
-	m := &j.Delivery.Message
 	f := filter{key: m.Key(), exchange: m.Origin()}
 	// It may have come by a binding that no marker made.
 	f.anyExchange = !p.exchanges[f.exchange]
@@ -73,7 +58,7 @@ func (p *Pipeline) filter(j *Job) filter {
 		return f
 	}
 	if _, own := p.route.Topology.Queue(m.RoutingKey); own {
-		f.anyKey = f.key == p.route.Name || !slices.ContainsFunc(j.candidates, f.handler)
+		f.anyKey = f.key == p.route.Name || !slices.ContainsFunc(candidates, f.handler)
 	}
 	return f
 }
@@ -93,16 +78,13 @@ func (p *Pipeline) whyUnhandled(j *Job) error {
 		return fmt.Errorf("the handler that failed on %q earlier is not in this version of the service", m.Name)
 	}
 	if m.Name != "" && len(j.candidates) == 0 {
-		if nearest, likely := mistake.Nearest(m.Name, slices.Sorted(maps.Keys(p.byName))); likely {
+		if nearest, likely := mistake.Nearest(payload.WithoutAssembly(m.Name), slices.Sorted(maps.Keys(p.byName))); likely {
 			return fmt.Errorf("no handler on queue %q takes a message named %q; it has one for %q", p.route.Name, m.Name, nearest)
 		}
 	}
-	switch {
-	case p.route.Carries == contract.Event:
+	if p.route.Carries == contract.Event {
 		return fmt.Errorf("no handler on queue %q takes a message named %q with key %q; add one, or remove the binding "+
 			"that brought it, with: nijn unbind %[1]q PATTERN (nijn plan --previous lists them)", p.route.Base, m.Name, m.Key())
-	case m.Name == "":
-		return fmt.Errorf("queue %q serves several %ss; set the message's type to the name of one", p.route.Name, p.route.Carries)
 	}
 	return fmt.Errorf("no handler on queue %q takes a %s named %q", p.route.Name, p.route.Carries, m.Name)
 }

@@ -1,15 +1,13 @@
 // Package contract works out what a message type promises on the wire: its
 // kind, its names and its address.
 //
-// Start with [For]. The publisher and the listeners both ask here, so the two
-// sides cannot read one type in two ways.
+// Start with [Read]. The publisher and the listeners both ask here, by way of
+// package codec, so the two sides cannot read one type in two ways.
 package contract
 
 import (
 	"fmt"
 	"reflect"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -30,6 +28,7 @@ type Type struct {
 	Stored   bool         // it is a command tagged expires:"never"
 	Result   reflect.Type // of a command
 	Keyed    bool         // it is an event with a RoutingKey() string method
+	Protobuf bool         // it is tagged codec:"protobuf"
 }
 
 type keyed interface{ RoutingKey() string }
@@ -48,28 +47,6 @@ func (t *Type) Key(msg any) string {
 	return k.RoutingKey()
 }
 
-type verdict struct {
-	typ   *Type
-	found mistake.List
-}
-
-var verdicts sync.Map // reflect.Type to *verdict
-
-// For describes a message struct, or a pointer to one. It reflects once for
-// each type. The error is a [mistake.List].
-func For(t reflect.Type) (*Type, error) {
-	cached, ok := verdicts.Load(t)
-	if !ok {
-		typ, found := Inspect(t)
-		cached, _ = verdicts.LoadOrStore(t, &verdict{typ, slices.Clip(found)})
-	}
-	v := cached.(*verdict)
-	if len(v.found) > 0 {
-		return nil, v.found
-	}
-	return v.typ, nil
-}
-
 // IsMessage reports whether t, or what it points to, embeds a kind of message.
 // It may still have mistakes.
 func IsMessage(t reflect.Type) bool { return t != nil && Embeds(shape.Of(t)) }
@@ -77,45 +54,37 @@ func IsMessage(t reflect.Type) bool { return t != nil && Embeds(shape.Of(t)) }
 // Embeds is [IsMessage] for a type from any source.
 func Embeds(t shape.Type) bool { return len(findEmbeds(Deref(t))) > 0 }
 
-// Inspect is [For] for a caller that goes on after a mistake: the type holds
-// what could be worked out. It is nil if not even the kind is clear.
-func Inspect(t reflect.Type) (*Type, mistake.List) {
-	if t == nil {
-		return nil, mistake.List{{Where: "nil", Cause: "it is not a message", Fix: "pass an event, a task or a command"}}
-	}
-	r, found := Read(shape.Of(t))
-	if r == nil {
-		return nil, found
-	}
-	return &r.Type, found
-}
-
 // Reading is a message type from any source. In the analyzer, Go and Result are nil.
 type Reading struct {
 	Type
 	Shape, ResultShape shape.Type
+	// CodecUnclear says that a mistake in the tag may have cost it its codec.
+	CodecUnclear bool
 }
 
-// Read is [Inspect] for a type from any source.
+// Read describes a message struct, or a pointer to one. After a mistake it holds
+// what could be worked out, and is nil if not even the kind is clear.
 func Read(t shape.Type) (*Reading, mistake.List) {
+	if t == nil {
+		return nil, mistake.List{{Where: "nil", Cause: "it is not a message", Fix: "pass an event, a task or a command"}}
+	}
 	t = Deref(t)
 	e, found := onlyEmbed(t)
 	if e == nil {
 		return nil, found
 	}
-	typ := &Reading{Type{Go: t.Runtime(), Kind: e.kind}, t, e.result}
+	typ := &Reading{Type: Type{Go: t.Runtime(), Kind: e.kind}, Shape: t, ResultShape: e.result}
 	report := typ.readTag(e)
 	found.Add(report.Mistakes...)
+	typ.CodecUnclear = !typ.Protobuf && report.Lost("codec")
 	if typ.Names == nil && !report.Lost("name") {
 		found.Add(typ.nameAfterType()...)
 	}
 	if typ.Kind == Event {
 		found.Add(typ.findRoutingKey()...)
 	}
-	found.Add(checkJSON(t, ShortName(t))...)
 	if e.result != nil {
 		typ.Result = e.result.Runtime()
-		found.Add(checkJSON(e.result, ShortName(t)+", result "+ShortName(e.result))...)
 	}
 	return typ, found
 }
@@ -126,14 +95,17 @@ func (t *Reading) readTag(e *embedding) *tags.Report {
 	case Event:
 		tag, report := tags.Parse[tags.Event](where, raw)
 		t.Names, t.Topic, t.Exchange = tag.Names, string(tag.Topic), string(tag.Exchange)
+		t.Protobuf = tag.Codec == tags.Protobuf
 		return report
 	case Task:
 		tag, report := tags.Parse[tags.Task](where, raw)
 		t.Names, t.Queue = tag.Names, string(tag.Queue)
+		t.Protobuf = tag.Codec == tags.Protobuf
 		return report
 	default:
 		tag, report := tags.Parse[tags.Command](where, raw)
 		t.Names, t.Queue, t.Timeout, t.Stored = tag.Names, string(tag.Queue), time.Duration(tag.Timeout), tag.Expires == tags.Never
+		t.Protobuf = tag.Codec == tags.Protobuf
 		return report
 	}
 }

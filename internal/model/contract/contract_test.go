@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/publisher"
@@ -47,7 +48,18 @@ func (e ByValue) RoutingKey() string    { return e.Region }
 func (e *ByPointer) RoutingKey() string { return e.Region }
 func (BadKey) RoutingKey() []byte       { return nil }
 
-func TestFor(t *testing.T) {
+var bodies = codec.New(bus.Settings{})
+
+// describe asks as the publisher does.
+func describe(t reflect.Type) (*contract.Type, error) {
+	m, err := bodies.Message(t)
+	if err != nil {
+		return nil, err
+	}
+	return m.Type, nil
+}
+
+func TestTypes(t *testing.T) {
 	type local struct{}
 	for _, tc := range []struct {
 		msg  any
@@ -63,11 +75,11 @@ func TestFor(t *testing.T) {
 	} {
 		typ := reflect.TypeOf(tc.msg)
 		tc.want.Go = contract.Deref(typ)
-		if got, err := contract.For(typ); err != nil || !reflect.DeepEqual(*got, tc.want) || !contract.IsMessage(typ) {
-			t.Errorf("For(%T) = %+v, %v, want %+v", tc.msg, got, err, tc.want)
+		if got, err := describe(typ); err != nil || !reflect.DeepEqual(*got, tc.want) || !contract.IsMessage(typ) {
+			t.Errorf("describe(%T) = %+v, %v, want %+v", tc.msg, got, err, tc.want)
 		}
-		if n := testing.AllocsPerRun(10, func() { _, _ = contract.For(typ) }); n != 0 {
-			t.Errorf("a second For(%T) allocates %v times, want it cached", tc.msg, n)
+		if n := testing.AllocsPerRun(10, func() { _, _ = describe(typ) }); n != 0 {
+			t.Errorf("a second describe(%T) allocates %v times, want it cached", tc.msg, n)
 		}
 	}
 }
@@ -75,7 +87,7 @@ func TestFor(t *testing.T) {
 func TestKey(t *testing.T) {
 	const key = "order.placed"
 	for _, msg := range []any{Placed{}, ByValue{Region: key}, &ByValue{Region: key}, ByPointer{Region: key}, &ByPointer{Region: key}} {
-		typ, err := contract.For(reflect.TypeOf(msg))
+		typ, err := describe(reflect.TypeOf(msg))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -142,10 +154,10 @@ func TestMistakes(t *testing.T) {
 		{Interface{}, "Interface, Err: JSON cannot be read back into the interface error"},
 		{Result{}, "Result, result func(): JSON cannot carry a func()"},
 	} {
-		got, err := contract.For(reflect.TypeOf(tc.msg))
+		got, err := describe(reflect.TypeOf(tc.msg))
 		var list mistake.List
 		if got != nil || !errors.As(err, &list) || len(list) != 1 || !strings.Contains(err.Error(), tc.want) {
-			t.Errorf("For(%T) = %v, %v\nwant one mistake with %q", tc.msg, got, err, tc.want)
+			t.Errorf("describe(%T) = %v, %v\nwant one mistake with %q", tc.msg, got, err, tc.want)
 		}
 	}
 }

@@ -49,6 +49,12 @@ func findEmbeds(t shape.Type, via ...shape.Field) []*embedding {
 	return found
 }
 
+// IsEmbed reports whether t is publisher.DomainEvent, DomainTask or DomainCommand, or a pointer to one.
+func IsEmbed(t shape.Type) bool {
+	name, _ := Unwrap(Deref(t), answered.resultType)
+	return embedKinds[name] != ""
+}
+
 func onlyEmbed(t shape.Type) (*embedding, mistake.List) {
 	embeds := findEmbeds(t)
 	switch len(embeds) {

@@ -24,8 +24,8 @@ func TestTagsOfEachKind(t *testing.T) {
 		{Go: reflect.TypeFor[stored](), Kind: contract.Command, Names: []string{"stored"}, Stored: true, Result: reflect.TypeFor[int]()},
 		{Go: reflect.TypeFor[flushed](), Kind: contract.Event, Names: []string{"flushed"}, Exchange: "cache"},
 	} {
-		if got, err := contract.For(want.Go); err != nil || !reflect.DeepEqual(*got, want) {
-			t.Errorf("For(%v) = %+v, %v, want %+v", want.Go, got, err, want)
+		if got, err := describe(want.Go); err != nil || !reflect.DeepEqual(*got, want) {
+			t.Errorf("describe(%v) = %+v, %v, want %+v", want.Go, got, err, want)
 		}
 	}
 }
@@ -45,8 +45,8 @@ func TestWrongTagsOfEachKind(t *testing.T) {
 		reflect.TypeFor[stored]():  `write "never", or remove it`,
 		reflect.TypeFor[flushed](): `exchange starts with "amq."`,
 	} {
-		if _, err := contract.For(typ); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("For(%v) error = %v, want it to contain %q", typ, err, want)
+		if _, err := describe(typ); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("describe(%v) error = %v, want it to contain %q", typ, err, want)
 		}
 	}
 }

@@ -8,6 +8,7 @@ package description
 
 import (
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec/schema"
 	"github.com/nijn/nijn/internal/model/contract"
 )
 
@@ -47,9 +48,12 @@ type Queue struct {
 type Message struct {
 	Kind contract.Kind
 	// Names are all accepted, and the first is sent. A raw handler has none.
-	Names  []string `json:",omitempty"`
-	Schema *Schema  `json:",omitempty"`
-	Result *Schema  `json:",omitempty"` // of a command
+	Names []string `json:",omitempty"`
+	// ContentType is that of its body and its result. It is empty for JSON.
+	ContentType string `json:",omitempty"`
+	// Schema is missing for a raw handler, and for a bus's own codec that does not write JSON.
+	Schema *Schema `json:",omitempty"`
+	Result *Schema `json:",omitempty"` // of a command
 }
 
 // Handler is one method on a queue.
@@ -77,17 +81,5 @@ type Error struct {
 	Schema *Schema `json:",omitempty"` // none for a sentinel
 }
 
-// Schema is the part of JSON Schema (draft 7) that Go types need. The empty one allows any value.
-type Schema struct {
-	// Ref is "#/definitions/" and a key in the Definitions of the outermost schema.
-	Ref string `json:"$ref,omitempty"`
-	// Type is one JSON type, followed by "null" if the value may be nil.
-	Type            []string           `json:"type,omitempty"`
-	Format          string             `json:"format,omitempty"`
-	ContentEncoding string             `json:"contentEncoding,omitempty"`
-	Properties      map[string]*Schema `json:"properties,omitempty"`
-	Items           *Schema            `json:"items,omitempty"`
-	Values          *Schema            `json:"additionalProperties,omitempty"` // of a map
-	// Definitions holds the types that contain themselves.
-	Definitions map[string]*Schema `json:"definitions,omitempty"`
-}
+// Schema is what a body holds.
+type Schema = schema.Schema

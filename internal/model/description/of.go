@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/codec/schema"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/routes"
 )
@@ -23,7 +25,7 @@ type Options struct {
 
 // Of describes a service that has no mistakes.
 func Of(service *routes.Service, o Options) *Service {
-	own := o.Settings.WithDefaults().Exchange
+	own, bodies := o.Settings.WithDefaults().Exchange, codec.New(o.Settings)
 	s := &Service{
 		Version: Version, Name: o.Name, Exchange: own, Prefix: o.Settings.Prefix, Profile: o.Profile,
 		AuditLog: o.AuditLog.Name, Replays: o.Replays, Topology: bus.Topology{Exchanges: []bus.Exchange{own}},
@@ -40,15 +42,15 @@ func Of(service *routes.Service, o Options) *Service {
 		s.declare(q.Topology, stable)
 		queue := Queue{Name: stable.Replace(q.Name)}
 		for _, h := range q.Handlers {
-			queue.Handlers = append(queue.Handlers, handlerOf(h))
+			queue.Handlers = append(queue.Handlers, handlerOf(bodies, h))
 		}
 		s.Consumes = append(s.Consumes, queue)
 	}
 	for _, t := range service.Sends {
-		s.Sends = append(s.Sends, sendOf(t, o.Settings.Routes, own.Name))
+		s.Sends = append(s.Sends, sendOf(bodies, t.Routed(o.Settings.Routes), own.Name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Errors)) {
-		s.Errors = append(s.Errors, Error{Name: name, Schema: schemaOf(o.Errors[name])})
+		s.Errors = append(s.Errors, Error{Name: name, Schema: schema.OfJSON(o.Errors[name])})
 	}
 	return s
 }
@@ -67,23 +69,27 @@ func (s *Service) declare(t bus.Topology, stable *strings.Replacer) {
 	}
 }
 
-func handlerOf(h *routes.Handler) Handler {
-	out := Handler{Name: h.Name, Message: Message{Kind: h.Kind, Names: h.Names}, Raw: h.Raw, Bindings: h.Bindings}
+func messageOf(bodies *codec.Set, t reflect.Type, names []string) Message {
+	described, _ := bodies.Message(t) // the service has no mistakes
+	m := Message{Kind: described.Kind, Names: names}
+	m.ContentType, m.Schema = bodies.Describe(described.Body)
+	_, m.Result = bodies.Describe(described.Reply)
+	return m
+}
+
+func handlerOf(bodies *codec.Set, h *routes.Handler) Handler {
+	out := Handler{Name: h.Name, Message: Message{Kind: h.Kind}, Raw: h.Raw, Bindings: h.Bindings}
 	if !h.Raw {
-		out.Schema = schemaOf(h.Message)
+		out.Message = messageOf(bodies, h.Message, h.Names)
 	}
-	if h.ReturnsResult {
-		out.Result = schemaOf(h.Method.Type.Out(0))
+	if !h.ReturnsResult {
+		out.Result = nil
 	}
 	return out
 }
 
-func sendOf(t *contract.Type, rerouted []bus.Route, own string) Send {
-	t = t.Routed(rerouted)
-	s := Send{
-		Message:  Message{Kind: t.Kind, Names: t.Names, Schema: schemaOf(t.Go), Result: schemaOf(t.Result)},
-		Exchange: t.Exchange, Topic: t.Topic, Keyed: t.Keyed, Queue: t.Queue,
-	}
+func sendOf(bodies *codec.Set, t *contract.Type, own string) Send {
+	s := Send{Message: messageOf(bodies, t.Go, t.Names), Exchange: t.Exchange, Topic: t.Topic, Keyed: t.Keyed, Queue: t.Queue}
 	switch {
 	case s.Exchange != "":
 		s.Topic, s.Queue = cmp.Or(s.Topic, s.Queue), ""

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/contract"
 )
@@ -17,7 +18,7 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 	s := &Service{Listeners: gather(defs, &found)}
 	declared := readDeclarations(o, &found)
 
-	drafts := draftSet{found: &found, byName: map[string]*draft{}}
+	drafts := newDraftSet(&found, o.Codec)
 	for _, l := range s.Listeners {
 		s.Sends = drafts.read(l, declared, s.Sends)
 	}
@@ -50,8 +51,13 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 // draftSet holds the queues in the order in which they were first claimed.
 type draftSet struct {
 	found  *mistake.List
+	bodies *codec.Set
 	list   []*draft
 	byName map[string]*draft
+}
+
+func newDraftSet(found *mistake.List, own bus.Codec) *draftSet {
+	return &draftSet{found: found, bodies: codec.New(bus.Settings{Codec: own}), byName: map[string]*draft{}}
 }
 
 func (ds *draftSet) draftFor(c queueRequest) *draft {
@@ -64,7 +70,7 @@ func (ds *draftSet) draftFor(c queueRequest) *draft {
 
 // read grants a listener's requests, and adds what it sends to sends.
 func (ds *draftSet) read(l *Listener, declared *declarations, sends []*contract.Type) []*contract.Type {
-	r := reader{Listener: l, found: ds.found, declared: declared, claimed: map[string]bool{}}
+	r := reader{Listener: l, found: ds.found, bodies: ds.bodies, declared: declared, claimed: map[string]bool{}}
 	r.readFields(l.shape, nil)
 	for _, c := range r.queueRequests() {
 		if c.queue != "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/contract/shape"
@@ -19,6 +20,7 @@ type reader struct {
 	*Listener
 	found    *mistake.List
 	declared *declarations
+	bodies   *codec.Set
 
 	markers []marker
 	// strayTags says that a field which was perhaps meant as a marker is none,

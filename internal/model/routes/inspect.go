@@ -20,8 +20,7 @@ func Inspect(t shape.Type, constructed bool) mistake.List {
 	l.constructed = constructed
 	name([]*Listener{l})
 	declared := &declarations{found: &found, own: bus.Exchange{Kind: bus.Topic}, unseen: true}
-	drafts := draftSet{found: &found, byName: map[string]*draft{}}
-	drafts.read(l, declared, nil)
+	newDraftSet(&found, nil).read(l, declared, nil)
 	return found
 }
 

@@ -115,7 +115,7 @@ var kinds = map[contract.Kind]struct{ noun, embed string }{
 // inspect returns the marker's message type, or nil if it is not of the kind
 // wanted. It is sound if it has no mistakes of its own.
 func (r *reader) inspect(m marker) (t *contract.Reading, sound bool) {
-	t, found := contract.Read(m.message)
+	t, found := r.bodies.Inspect(m.message)
 	name, want := contract.ShortName(m.message), m.role.kind()
 	switch {
 	case !contract.Embeds(m.message):

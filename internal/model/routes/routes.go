@@ -21,6 +21,7 @@ type Options struct {
 	Exchange  bus.Exchange
 	QueueKind bus.QueueKind // the default for events, tasks and stored commands; "" is quorum
 	Declared  Declared
+	Codec     bus.Codec // the bus's own, if it has one
 }
 
 // Service is everything that one host listens to.
@@ -121,7 +122,8 @@ type Handler struct {
 	Method        reflect.Method // of *T
 	TakesContext  bool
 	TakesSlice    bool
-	PartitionKey  []int // for FieldByIndex on Message
+	PartitionKey  []int  // for FieldByIndex on Message
+	KeyGetter     string // if set, the key is what this method of that field returns
 	ByPointer     bool
 	ReturnsResult bool
 	ReturnsError  bool

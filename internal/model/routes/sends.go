@@ -17,7 +17,7 @@ func (r *reader) appendSends(sends []*contract.Type) []*contract.Type {
 		if strings.TrimSpace(m.tag) != "" {
 			r.add(m.where, "a Sends marker takes no tag", tags.Quote(m.tag), "remove it; the message's own embed says where it goes")
 		}
-		t, found := contract.Read(m.message)
+		t, found := r.bodies.Inspect(m.message)
 		r.found.Add(found...)
 		if t != nil && !slices.ContainsFunc(sends, func(other *contract.Type) bool { return other.Go == t.Go }) {
 			sends = append(sends, &t.Type)

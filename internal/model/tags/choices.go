@@ -9,6 +9,14 @@ import (
 	"github.com/nijn/nijn/internal/mistake"
 )
 
+// Codec says how a message's body is written. Left out, it is JSON.
+type Codec string
+
+// Protobuf is the codec of a message that holds a generated type.
+const Protobuf Codec = "protobuf"
+
+func (c *Codec) set(text string) *fault { return setChoice(c, text, "json", string(Protobuf)) }
+
 // ExchangeKind is a [bus.ExchangeKind].
 type ExchangeKind string
 

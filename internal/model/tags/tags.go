@@ -12,12 +12,14 @@ type Event struct {
 	Topic    Key          `tag:"topic"`
 	Names    Names        `tag:"name"`
 	Exchange ExchangeName `tag:"exchange"`
+	Codec    Codec        `tag:"codec"`
 }
 
 // Task is the tag of publisher.DomainTask.
 type Task struct {
 	Queue QueueName `tag:"queue"`
 	Names Names     `tag:"name"`
+	Codec Codec     `tag:"codec"`
 }
 
 // Command is the tag of publisher.DomainCommand.
@@ -26,6 +28,7 @@ type Command struct {
 	Names   Names     `tag:"name"`
 	Timeout Duration  `tag:"timeout"`
 	Expires Expires   `tag:"expires"`
+	Codec   Codec     `tag:"codec"`
 }
 
 // QueueMarker is the tag of listener.Queue.

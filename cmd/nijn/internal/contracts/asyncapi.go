@@ -80,7 +80,7 @@ func (d apiDocument) operation(action, name string, channel object, m descriptio
 		id = fmt.Sprintf("%s.%d", base, n)
 	}
 	at := "#/channels/" + id
-	body := message(at+"/messages/message", m.Schema)
+	body := message(at+"/messages/message", m.ContentType, m.Schema)
 	if len(m.Names) > 0 {
 		body["name"], body["bindings"] = m.Names[0], object{"amqp": object{"messageType": m.Names[0]}}
 	}
@@ -89,7 +89,7 @@ func (d apiDocument) operation(action, name string, channel object, m descriptio
 	if m.Kind == contract.Command {
 		d.channels[id+".reply"] = object{
 			"address": nil, "description": "The request's reply_to, with its correlation_id.",
-			"messages": object{"result": message(at+".reply/messages/result", m.Result), "error": d.errorReply()},
+			"messages": object{"result": message(at+".reply/messages/result", m.ContentType, m.Result), "error": d.errorReply()},
 		}
 		operation["reply"] = object{"channel": object{"$ref": at + ".reply"}}
 	}
@@ -107,11 +107,15 @@ func (d apiDocument) errorReply() object {
 	}}}
 }
 
-func message(at string, payload *description.Schema) object {
-	if payload == nil {
-		return object{}
+func message(at, contentType string, payload *description.Schema) object {
+	m := object{}
+	if contentType != "" {
+		m["contentType"] = contentType
 	}
-	return object{"payload": rebased(payload, at+"/payload")}
+	if payload != nil {
+		m["payload"] = rebased(payload, at+"/payload")
+	}
+	return m
 }
 
 // rebased copies s with references that start at the document's root, as AsyncAPI resolves them.

@@ -43,6 +43,11 @@ func (f *findings) stillHandled(now *description.Service, queue string, old desc
 		for _, h := range q.Handlers {
 			if q.Name == queue && h.Kind == old.Kind && (h.Raw || slices.Contains(h.Names, name)) {
 				served = true
+				if !h.Raw && !reads(h.Message, old.Message) {
+					f.add("breaking", now, "keep its codec while anybody sends that",
+						"%q was read as %s, and is read as %s", name, contentType(old.Message), contentType(h.Message))
+					continue
+				}
 				// An event's subscriber is free to read fewer of its fields.
 				for _, d := range compare(old.Schema, h.Schema) {
 					if d.read != "" || old.Kind != contract.Event {
@@ -64,6 +69,11 @@ func (f *findings) stillSent(now *description.Service, old description.Send) {
 		if m.Kind == old.Kind && slices.Contains(m.Names, name) && m.Exchange == old.Exchange && m.Queue == old.Queue &&
 			(m.Keyed || old.Keyed || m.Topic == old.Topic) {
 			sent = true
+			if !reads(old.Message, m.Message) {
+				f.add("breaking", now, "let every handler take the new codec first",
+					"%q was sent as %s, and is sent as %s", name, contentType(old.Message), contentType(m.Message))
+				continue
+			}
 			f.changed(now, fmt.Sprintf("%q", name), old.Schema, m.Schema, old.Kind == contract.Event)
 		}
 	}

@@ -91,6 +91,11 @@ func (c *checker) deliver(from *description.Service, m description.Send, to *des
 
 func (c *checker) agree(from *description.Service, m description.Send, to *description.Service, h *description.Handler) {
 	name := fmt.Sprintf("%q", wireName(m.Message))
+	if !h.Raw && !reads(h.Message, m.Message) {
+		c.add("codec", to, "give both sides one codec; change the handler first, since every handler also reads JSON",
+			"%s: %s writes %s, and %s reads %s", name, from.Name, contentType(m.Message), to.Name, contentType(h.Message))
+		return
+	}
 	c.types(name, from, m.Schema, to, h.Schema)
 	if m.Kind != contract.Command {
 		return

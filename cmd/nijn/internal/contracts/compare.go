@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nijn/nijn/internal/codec/schema"
 	"github.com/nijn/nijn/internal/model/description"
 )
 
@@ -25,7 +26,7 @@ type comparison struct {
 	found          []difference
 }
 
-// compare lists where JSON of one schema does not fit another.
+// compare lists where a body of one schema does not fit another.
 func compare(writer, reader *description.Schema) []difference {
 	if writer == nil || reader == nil {
 		return nil
@@ -42,8 +43,12 @@ func (c *comparison) walk(path string, w, r *description.Schema) {
 		return
 	}
 	c.seen[pair] = true
+	if w.Fields != nil && r.Fields != nil {
+		c.walkNumbered(path, w, r)
+		return
+	}
 	written, read := typeName(w), typeName(r)
-	if written != read && read != w.Type[0] && (written != "integer" || read != "number") {
+	if written != read && read != w.Type[0] && (written != "integer" || read != "number" && r.Format != schema.Int64) {
 		c.found = append(c.found, difference{path, written, read})
 		return
 	}

@@ -54,7 +54,7 @@ func (l *lot) drop(ctx context.Context, f *filter, yes bool) (int, error) {
 	var entries []entry
 	var loans []admin.Loan
 	err := l.each(ctx, f, func(m *bus.Message, loan admin.Loan) error {
-		entries, loans = append(entries, entryOf(m)), append(loans, loan)
+		entries, loans = append(entries, l.bodies.entry(m)), append(loans, loan)
 		return nil
 	})
 	if err != nil || len(loans) == 0 {

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
+	"github.com/nijn/nijn/internal/codec/payload"
 	"github.com/nijn/nijn/internal/topic"
 )
 
@@ -80,11 +80,13 @@ func (f *filter) addTopics(patterns []string) error {
 	return nil
 }
 
-// picks reports whether m, whose time is at, is wanted. With no time it meets no bound.
-func (f *filter) picks(m *bus.Message, at time.Time) bool {
-	switch {
+// picks reports whether m is wanted. With no time it meets no bound.
+func (f *filter) picks(b bodies, m *bus.Message, timeOf func(*bus.Message) time.Time) bool {
+	labelled := b.label(m)
+	m = &labelled
+	switch at := timeOf(m); {
 	case at.Before(f.from.Time), !f.until.IsZero() && (at.IsZero() || !at.Before(f.until.Time)),
-		len(f.names) > 0 && !slices.Contains(f.names, m.Name),
+		len(f.names) > 0 && !slices.Contains(f.names, m.Name) && !slices.Contains(f.names, payload.WithoutAssembly(m.Name)),
 		len(f.ids) > 0 && !slices.Contains(f.ids, m.ID),
 		len(f.patterns) > 0 && !slices.ContainsFunc(f.patterns, func(p topic.Pattern) bool { return p.Match(m.Key()) }):
 		return false
@@ -92,5 +94,10 @@ func (f *filter) picks(m *bus.Message, at time.Time) bool {
 		return true
 	}
 	text := strings.ToLower(f.text)
-	return strings.Contains(strings.ToLower(causeOf(m)), text) || bytes.Contains(bytes.ToLower(m.Body), []byte(text))
+	has := func(in string) bool { return strings.Contains(strings.ToLower(in), text) }
+	if has(causeOf(m)) || has(string(m.Body)) {
+		return true
+	}
+	unpacked, _ := payload.Unpack(m, b.maxBody)
+	return has(string(unpacked.Data))
 }

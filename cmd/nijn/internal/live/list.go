@@ -104,7 +104,7 @@ func listCommand(env *cli.Env) *cobra.Command {
 			hidden, err := withLot(cmd.Context(), env, args[0], func(l *lot) error {
 				parked = l.Total
 				return l.each(cmd.Context(), &f, func(m *bus.Message, _ admin.Loan) error {
-					entries = append(entries, entryOf(m))
+					entries = append(entries, l.bodies.entry(m))
 					return nil
 				})
 			})
@@ -129,7 +129,9 @@ func showCommand(env *cli.Env) *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var found []*bus.Message
+			var reader bodies
 			hidden, err := withLot(cmd.Context(), env, args[0], func(l *lot) error {
+				reader = l.bodies
 				return l.each(cmd.Context(), &filter{ids: args[1:]}, func(m *bus.Message, _ admin.Loan) error {
 					found = append(found, m)
 					return nil
@@ -141,10 +143,10 @@ func showCommand(env *cli.Env) *cobra.Command {
 			if len(found) == 0 {
 				return fmt.Errorf(`found no parked message with id %q; "nijn errors list" shows the ids`, args[1])
 			}
-			slices.SortFunc(found, func(a, b *bus.Message) int { return entryOf(a).compare(entryOf(b)) })
+			slices.SortFunc(found, func(a, b *bus.Message) int { return reader.entry(a).compare(reader.entry(b)) })
 			views := make([]view, len(found))
 			for i, m := range found {
-				views[i] = viewOf(m)
+				views[i] = reader.view(m)
 			}
 			return findings(hidden, env.Print(views, func(w io.Writer) {
 				for i, v := range views {
@@ -159,6 +161,9 @@ func writeParked(w io.Writer, v view, parked time.Time) {
 	rows := [][2]string{
 		{"id", v.ID}, {"name", v.Name}, {"key", v.Key}, {"published", clock(v.Time)}, {"parked", clock(parked)},
 		{"correlation id", v.CorrelationID}, {"content type", v.ContentType},
+	}
+	if v.Encoding != "" {
+		rows = append(rows, [2]string{"content encoding", v.Encoding})
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.Headers)) {
 		rows = append(rows, [2]string{name, v.Headers[name]})

@@ -25,6 +25,7 @@ type lot struct {
 	*admin.Browser
 	env    *cli.Env
 	broker *cli.Broker
+	bodies bodies
 	queue  string // the listener's
 }
 
@@ -35,6 +36,7 @@ func withLot(ctx context.Context, env *cli.Env, queue string, work func(*lot) er
 	if l.broker, err = env.Connect(ctx); err != nil {
 		return false, err
 	}
+	l.bodies = bodiesOn(l.broker)
 	l.Browser, err = l.broker.Admin.Browse(ctx, sidequeue.Error(l.queue))
 	if errors.Is(err, bus.ErrNoRoute) {
 		return false, fmt.Errorf("there is no queue %q; give the name in the listener's queue tag, and check NIJN_PREFIX (now %q) and the vhost",
@@ -58,7 +60,7 @@ func (l *lot) each(ctx context.Context, f *filter, visit func(*bus.Message, admi
 	return l.Each(ctx, func(m *bus.Message, loan admin.Loan) error {
 		read++
 		l.env.Progressf("read %d of %d", read, l.Total)
-		if !f.picks(m, parkedAt(m)) {
+		if !f.picks(l.bodies, m, parkedAt) {
 			return nil
 		}
 		return visit(m, loan)
@@ -83,13 +85,14 @@ type entry struct {
 	Cause    string    `json:"cause"`
 }
 
-func entryOf(m *bus.Message) entry {
+func (b bodies) entry(m *bus.Message) entry {
+	labelled := b.label(m)
 	attempts, _ := m.Headers.Int(bus.HeaderAttempts)
 	cause := cmp.Or(causeOf(m), "(not recorded; see the service's log)")
 	if len(cause) > shortCause {
 		cause = strings.ToValidUTF8(cause[:shortCause], "") + "…"
 	}
-	return entry{m.ID, m.Name, m.Key(), parkedAt(m), attempts, cause}
+	return entry{labelled.ID, labelled.Name, m.Key(), parkedAt(m), attempts, cause}
 }
 
 // compare gives the order of parking, which the queue itself loses when it is browsed.

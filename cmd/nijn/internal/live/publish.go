@@ -24,7 +24,7 @@ import (
 
 // compose makes a message from the arguments KEY NAME [BODY], and connects.
 func compose(ctx context.Context, env *cli.Env, args []string) (*cli.Broker, bus.Message, error) {
-	m := bus.Message{RoutingKey: args[0], Name: args[1], ID: uuid.NewString(), ContentType: codec.ContentType, Body: []byte("{}")}
+	m := bus.Message{RoutingKey: args[0], Name: args[1], ID: uuid.NewString(), AppID: codec.ToolAppID, ContentType: codec.ContentTypeJSON, Body: []byte("{}")}
 	if len(args) > 2 {
 		m.Body = []byte(args[2])
 	}
@@ -84,7 +84,7 @@ func publishCommand(env *cli.Env) *cobra.Command {
 			case err != nil:
 				return err
 			}
-			return env.PrintLine(viewOf(&m), "Published "+m.ID)
+			return env.PrintLine(bodiesOn(broker).view(&m), "Published "+m.ID)
 		},
 	}
 	cmd.Flags().BoolVar(&task, "task", false, "the first argument is a queue, and only that queue gets the message")
@@ -121,21 +121,21 @@ func sendCommand(env *cli.Env) *cobra.Command {
 			case err != nil:
 				return err
 			}
-			return printReply(env, &reply)
+			return printReply(env, bodiesOn(broker).view(&reply))
 		},
 	}
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "how long to wait for the reply (default NIJN_COMMAND_TIMEOUT)")
 	return cmd
 }
 
-func printReply(env *cli.Env, reply *bus.Message) error {
-	v, failed := viewOf(reply), reply.Name == envelope.ReplyName
+func printReply(env *cli.Env, v view) error {
+	failed := v.Name == envelope.ReplyName
 	text := v.bodyText()
 	var e struct {
 		Type, Message string
 		Data          json.RawMessage
 	}
-	if failed && json.Unmarshal(reply.Body, &e) == nil {
+	if failed && json.Unmarshal(v.Body, &e) == nil {
 		text = fmt.Sprintf("%s: %s %s", cmp.Or(e.Type, "error"), e.Message, e.Data)
 	}
 	return findings(failed, env.PrintLine(v, text))

@@ -120,7 +120,7 @@ func (r *retrier) add(ctx context.Context, m *bus.Message, loan admin.Loan) erro
 		r.Left[err.Error()]++
 		return nil
 	}
-	r.pending = append(r.pending, returning{entryOf(m), out, loan})
+	r.pending = append(r.pending, returning{r.lot.bodies.entry(m), out, loan})
 	if r.bytes += len(m.Body) + len(causeOf(m)); r.bytes >= sortBytes {
 		return r.flush(ctx)
 	}

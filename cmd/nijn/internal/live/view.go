@@ -1,11 +1,9 @@
 package live
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"time"
-	"unicode/utf8"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -18,16 +16,21 @@ type view struct {
 	Time          time.Time         `json:"time,omitzero"`
 	CorrelationID string            `json:"correlationId,omitempty"`
 	ContentType   string            `json:"contentType,omitempty"`
+	Encoding      string            `json:"contentEncoding,omitempty"`
 	Headers       map[string]string `json:"headers,omitempty"`
-	// A body is in one of these two.
+	// A body is in one of these two: unpacked if it is JSON, and otherwise as it came.
 	Body       json.RawMessage `json:"body,omitempty"`
 	BodyBase64 []byte          `json:"bodyBase64,omitempty"`
+
+	text string // for a body that is not JSON
 }
 
-func viewOf(m *bus.Message) view {
+func (b bodies) view(m *bus.Message) view {
+	labelled := b.label(m)
+	m = &labelled
 	v := view{
 		ID: m.ID, Name: m.Name, Key: m.Key(), Time: printable(m.Time()),
-		CorrelationID: m.CorrelationID, ContentType: m.ContentType, Headers: map[string]string{},
+		CorrelationID: m.CorrelationID, ContentType: m.ContentType, Encoding: m.ContentEncoding, Headers: map[string]string{},
 	}
 	for name, value := range m.Headers {
 		if text, ok := m.Headers.Text(name); ok {
@@ -38,22 +41,19 @@ func viewOf(m *bus.Message) view {
 			v.Headers[name] = fmt.Sprint(value)
 		}
 	}
-	var compact bytes.Buffer
-	if utf8.Valid(m.Body) && json.Compact(&compact, m.Body) == nil {
-		v.Body = compact.Bytes()
-	} else {
+	if v.Body, v.text = b.readable(m); v.Body == nil {
 		v.BodyBase64 = m.Body
 	}
 	return v
 }
 
-func (v view) bodyText() string { return string(v.Body) + string(v.BodyBase64) }
+func (v view) bodyText() string { return string(v.Body) + v.text }
 
 func (v view) line() string {
 	return fmt.Sprintf("%s  %s  %s  %s  %s", clock(v.Time), v.Key, v.Name, v.ID, v.bodyText())
 }
 
-// printable drops a time that JSON cannot hold, such as milliseconds sent as seconds.
+// printable drops a time that JSON cannot hold.
 func printable(t time.Time) time.Time {
 	if t = t.UTC(); t.Year() < 0 || t.Year() > 9999 {
 		return time.Time{}

@@ -50,7 +50,7 @@ func tapCommand(env *cli.Env) *cobra.Command {
 				return err
 			}
 			env.Notef("Watching %s on exchange %q. Ctrl-C stops.", strings.Join(patterns, ", "), exchange.Name)
-			if err := follow(cmd.Context(), env, consumer, &f, count); !errors.Is(err, context.Canceled) {
+			if err := follow(cmd.Context(), env, bodiesOn(broker), consumer, &f, count); !errors.Is(err, context.Canceled) {
 				return err
 			}
 			return nil
@@ -90,7 +90,7 @@ func replayCommand(env *cli.Env) *cobra.Command {
 			if begins := consumer.History().Begins; !begins.IsZero() {
 				env.Notef("The history of %s begins at %s.", q.Name, clock(begins))
 			}
-			return follow(cmd.Context(), env, consumer, &f, count)
+			return follow(cmd.Context(), env, bodiesOn(broker), consumer, &f, count)
 		},
 	}
 	f.register(cmd, "published")
@@ -112,7 +112,7 @@ func attach(ctx context.Context, env *cli.Env, broker *cli.Broker, sub bus.Subsc
 const printAhead = 256
 
 // follow prints what f picks, until there is no more or count is reached.
-func follow(ctx context.Context, env *cli.Env, consumer bus.Consumer, f *filter, count uint) error {
+func follow(ctx context.Context, env *cli.Env, b bodies, consumer bus.Consumer, f *filter, count uint) error {
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
 	for printed := uint(0); count == 0 || printed < count; {
@@ -121,8 +121,8 @@ func follow(ctx context.Context, env *cli.Env, consumer bus.Consumer, f *filter,
 			if !ok {
 				return nil
 			}
-			if f.picks(&d.Message, d.Time()) {
-				v := viewOf(&d.Message)
+			if f.picks(b, &d.Message, (*bus.Message).Time) {
+				v := b.view(&d.Message)
 				if err := env.PrintLine(v, v.line()); err != nil {
 					return err
 				}

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/contract/shape"
@@ -76,7 +78,7 @@ func isEmbed(f shape.Field) bool {
 
 func (c *check) checkMessage(u use) {
 	if contract.Embeds(u.typ) {
-		_, found := contract.Read(u.typ)
+		_, found := codec.New(bus.Settings{}).Inspect(u.typ)
 		c.report(u, found)
 	}
 }

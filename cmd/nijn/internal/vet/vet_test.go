@@ -15,7 +15,8 @@ import (
 	"github.com/nijn/nijn/cmd/nijn/internal/cli/clitest"
 	"github.com/nijn/nijn/cmd/nijn/internal/vet/testdata/configured"
 	"github.com/nijn/nijn/cmd/nijn/internal/vet/testdata/mistakes"
-	"github.com/nijn/nijn/internal/model/contract"
+	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/model/contract/shape"
 	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/listener"
 )
@@ -60,7 +61,7 @@ func vetAsWanted(t *testing.T, dir string) (found []finding) {
 func TestSameWordsAsTheHost(t *testing.T) {
 	_, found := routes.Describe(mistakes.Listeners, routes.Options{})
 	for _, m := range mistakes.Messages {
-		_, wrong := contract.Inspect(reflect.TypeOf(m))
+		_, wrong := codec.New(bus.Settings{}).Inspect(shape.Of(reflect.TypeOf(m)))
 		found.Add(wrong...)
 	}
 	var host, analyzer []string

@@ -1,4 +1,4 @@
-package description
+package schema
 
 import (
 	"cmp"
@@ -15,6 +15,19 @@ type field struct {
 	name           string
 	typ            reflect.Type
 	tagged, quoted bool
+}
+
+// Members returns the names that encoding/json writes for a struct, or a pointer to one. Other types have none.
+func Members(t reflect.Type) (names []string) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() == reflect.Struct {
+		for _, f := range jsonFields(t) {
+			names = append(names, f.name)
+		}
+	}
+	return names
 }
 
 // jsonFields returns the members that encoding/json writes for a struct. Of

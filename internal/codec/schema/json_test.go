@@ -1,14 +1,11 @@
-package description
+package schema
 
 import (
 	"encoding/json"
 	"maps"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 )
@@ -31,7 +28,7 @@ type mixed struct {
 	Quoted  int `json:"quoted,string"`
 }
 
-func TestSchemaOf(t *testing.T) {
+func TestOfJSON(t *testing.T) {
 	for want, value := range map[string]any{
 		`{"type":["string"],"format":"date-time"}`:              time.Time{},
 		`{"type":["string","null"]}`:                            &netip.Addr{},
@@ -40,14 +37,14 @@ func TestSchemaOf(t *testing.T) {
 		`{"type":["object","null"],"additionalProperties":{}}`:  map[int]json.RawMessage{},
 		`{"type":["number"]}`:                                   json.Number(""),
 	} {
-		if got, _ := json.Marshal(schemaOf(reflect.TypeOf(value))); string(got) != want {
+		if got, _ := json.Marshal(OfJSON(reflect.TypeOf(value))); string(got) != want {
 			t.Errorf("schema of %T = %s, want %s", value, got, want)
 		}
 	}
 }
 
 func TestRecursiveTypeRefersToItself(t *testing.T) {
-	s := schemaOf(reflect.TypeFor[tree]())
+	s := OfJSON(reflect.TypeFor[tree]())
 	if kid := s.Resolve(s.Properties["Kids"].Items); kid.Properties["Kids"].Items.Ref != RefPrefix+"tree1" {
 		t.Errorf("a kid's schema = %+v, want one that refers to tree1", kid)
 	}
@@ -59,7 +56,7 @@ func TestPropertiesAreWhatEncodingJSONWrites(t *testing.T) {
 	if err := json.Unmarshal(text, &written); err != nil {
 		t.Fatal(err)
 	}
-	s := schemaOf(reflect.TypeFor[mixed]())
+	s := OfJSON(reflect.TypeFor[mixed]())
 	if got := slices.Sorted(maps.Keys(s.Properties)); !slices.Equal(got, slices.Sorted(maps.Keys(written))) {
 		t.Fatalf("properties = %q, but encoding/json writes %s", got, text)
 	}
@@ -71,26 +68,9 @@ func TestPropertiesAreWhatEncodingJSONWrites(t *testing.T) {
 	}
 }
 
-func TestRead(t *testing.T) {
-	for text, want := range map[string]string{
-		"\uFEFF{\"Version\":1,\"Name\":\"a\"}\r\n": "",
-		`{"Version":2,"Name":[]}`:                  "update the tool",
-		`{}`:                                       "lacks Version or Name",
-		``:                                         "not a description",
-	} {
-		path := filepath.Join(t.TempDir(), "a.json")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := Read(path); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("Read(%q) error = %v, want %q", text, err, want)
-		}
-	}
-}
-
 func TestRecursionThroughAnUnnamedStructEnds(t *testing.T) {
 	type loop struct{ Next struct{ *loop } }
-	s := schemaOf(reflect.TypeFor[loop]())
+	s := OfJSON(reflect.TypeFor[loop]())
 	if next := s.Resolve(s.Properties["Next"]); next.Properties["Next"] == nil {
 		t.Errorf("the schema of Next = %+v, want it to have Next again", next)
 	}

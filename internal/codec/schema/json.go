@@ -1,4 +1,4 @@
-package description
+package schema
 
 import (
 	"encoding"
@@ -11,13 +11,10 @@ import (
 	"time"
 )
 
-// RefPrefix comes before a definition's key in [Schema.Ref].
-const RefPrefix = "#/definitions/"
-
 var notInKey = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
-// schemaOf describes what encoding/json writes for a t. It is nil for nil.
-func schemaOf(t reflect.Type) *Schema {
+// OfJSON describes what encoding/json writes for a t. It is nil for nil.
+func OfJSON(t reflect.Type) *Schema {
 	if t == nil {
 		return nil
 	}
@@ -33,17 +30,6 @@ type walk struct {
 	open        map[reflect.Type]bool
 	keys        map[reflect.Type]string // of the types that contain themselves
 	definitions map[string]*Schema
-}
-
-// Resolve follows the reference in part, which is inside s. It never returns nil.
-func (s *Schema) Resolve(part *Schema) *Schema {
-	if part != nil && len(part.Ref) > len(RefPrefix) {
-		part = s.Definitions[part.Ref[len(RefPrefix):]]
-	}
-	if part == nil {
-		return &Schema{}
-	}
-	return part
 }
 
 func (w *walk) schema(t reflect.Type) *Schema {

@@ -1,4 +1,4 @@
-package contract
+package codec
 
 import (
 	"encoding"
@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/nijn/nijn/internal/mistake"
+	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/contract/shape"
 )
 
@@ -16,10 +17,14 @@ func hasOwnEncoding(t shape.Type) bool {
 		shape.Implements[encoding.TextMarshaler](p) || shape.Implements[encoding.TextUnmarshaler](p)
 }
 
-// checkJSON finds the parts of t that encoding/json cannot write and read back.
-func checkJSON(t shape.Type, where string) mistake.List {
-	c := jsonCheck{seen: map[shape.Type]bool{}}
-	c.walk(t, where, ", ")
+// checkJSON finds the parts of a message and its result that encoding/json cannot write and read back.
+func checkJSON(r *contract.Reading) mistake.List {
+	c, where := jsonCheck{seen: map[shape.Type]bool{}}, contract.ShortName(r.Shape)
+	c.walk(r.Shape, where, ", ")
+	if r.ResultShape != nil {
+		clear(c.seen)
+		c.walk(r.ResultShape, where+", result "+contract.ShortName(r.ResultShape), ", ")
+	}
 	return c.found
 }
 
@@ -51,8 +56,13 @@ func (c *jsonCheck) walk(t shape.Type, where, joint string) {
 	case reflect.Struct:
 		c.seen[t] = true
 		for _, f := range t.Fields() {
-			promotes := f.Anonymous && Deref(f.Type).Kind() == reflect.Struct
-			if (f.IsExported() || promotes) && f.Tag.Get("json") != "-" {
+			promotes := f.Anonymous && contract.Deref(f.Type).Kind() == reflect.Struct
+			if f.Tag.Get("protobuf_oneof") != "" {
+				c.found.Add(mistake.Mistake{
+					Where: where + joint + f.Name, Cause: "JSON cannot be read back into a protobuf oneof",
+					Fix: `tag the message's embed with codec:"protobuf"`,
+				})
+			} else if (f.IsExported() || promotes) && f.Tag.Get("json") != "-" {
 				c.walk(f.Type, where+joint+f.Name, ".")
 			}
 		}
@@ -62,7 +72,7 @@ func (c *jsonCheck) walk(t shape.Type, where, joint string) {
 func (c *jsonCheck) refuse(where, format string, t shape.Type) {
 	c.found.Add(mistake.Mistake{
 		Where: where,
-		Cause: fmt.Sprintf(format, ShortName(t)),
+		Cause: fmt.Sprintf(format, contract.ShortName(t)),
 		Fix:   `use a type that holds plain data, or keep the field off the wire with json:"-"`,
 	})
 }

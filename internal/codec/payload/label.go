@@ -1,0 +1,99 @@
+package payload
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nijn/nijn/bus"
+)
+
+// Label is what a message says of itself outside its AMQP properties. Any part may be missing.
+type Label struct {
+	// Names are those of its type, the most exact one first.
+	Names []string
+	// ID is unique only within Source, if there is one.
+	ID, Source    string
+	CorrelationID string
+	Time          time.Time
+}
+
+// nameHeaders hold type names, with semicolons between them: Spring's,
+// NServiceBus's, and MassTransit's when it sends no envelope.
+var nameHeaders = []string{"__TypeId__", "NServiceBus.EnclosedMessageTypes", "MT-MessageType"}
+
+// maxNames is far more than a class has ancestors and interfaces.
+const maxNames = 64
+
+// LabelOf reads m's envelope and headers. The error says why an envelope could
+// not be opened; the label then has what the headers say.
+func LabelOf(m *bus.Message, limit int) (l Label, err error) {
+	if t, _ := ParseContentType(m.ContentType); envelopes[t] != nil {
+		var p Payload
+		if p, err = Open(m, limit); err == nil {
+			l = p.Envelope.label
+		}
+	} else if event := binaryCloudEvent(m.Headers); event != nil {
+		l = event.label()
+	}
+	for _, header := range nameHeaders {
+		if list, ok := m.Headers.Text(header); ok {
+			l.Names = append(l.Names, strings.Split(list, ";")...)
+		}
+	}
+	l.Names = l.Names[:min(len(l.Names), maxNames)]
+	for i, name := range l.Names {
+		l.Names[i] = WithoutAssembly(strings.TrimSpace(name))
+	}
+	l.Names = slices.DeleteFunc(l.Names, func(name string) bool { return name == "" })
+	// These stand in for AMQP properties, and are passed on as such.
+	if len(l.ID) > bus.MaxName {
+		l.ID = ""
+	}
+	if len(l.CorrelationID) > bus.MaxName {
+		l.CorrelationID = ""
+	}
+	return l, err
+}
+
+// Complete gives m the id, correlation id and time that its sender has left out of its properties.
+func (l Label) Complete(m *bus.Message) {
+	m.ID, m.CorrelationID = cmp.Or(m.ID, l.ID), cmp.Or(m.CorrelationID, l.CorrelationID)
+	if m.Timestamp.IsZero() {
+		m.Timestamp = l.Time
+	}
+}
+
+// Pick returns the first of the label's names that is accepted, whole or by its last word, or "".
+func (l Label) Pick(accepts func(name string) bool) string {
+	for _, name := range l.Names {
+		lastWord := name[strings.LastIndexAny(name, ".:/+$")+1:]
+		if strings.HasSuffix(name, "]") {
+			lastWord = "" // it is that of a type argument
+		}
+		for _, form := range []string{name, dotNetName(name), lastWord} {
+			if form != "" && accepts(form) {
+				return form
+			}
+		}
+	}
+	return ""
+}
+
+// WithoutAssembly cuts .NET's "Shop.Sale, Shop.Messages, Version=1.0" down to
+// "Shop.Sale". A comma between the brackets of type arguments stays.
+func WithoutAssembly(name string) string {
+	depth := 0
+	for i, r := range name {
+		switch {
+		case r == '[':
+			depth++
+		case r == ']':
+			depth--
+		case r == ',' && depth == 0 && i > 0:
+			return name[:i]
+		}
+	}
+	return name
+}

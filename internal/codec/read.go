@@ -1,0 +1,185 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec/payload"
+)
+
+const (
+	// ReplyName is the name of every reply that is no error.
+	ReplyName = "nijn.Reply"
+	// ToolAppID marks what the nijn tool sends. A person wrote that body, so it is checked like another system's.
+	ToolAppID = "nijn-tool"
+)
+
+// Reading is how a body was read.
+type Reading struct {
+	// Codec has read it, so the sender can read a reply in it.
+	Codec *Codec
+	// Expanded is the size of a body that unpacking has made larger, or 0.
+	Expanded int
+}
+
+// errNull refuses a body that JSON would read as a value of zeros.
+var errNull = errors.New("it is null")
+
+// Read decodes an event, task or command into the t that pointer points to.
+func (s *Set) Read(m *bus.Message, t *Type, pointer any) (Reading, error) {
+	fromNijn := m.Headers[bus.HeaderTime] != nil && m.AppID != ToolAppID
+	return s.read(&reader{m: m, t: t, fromNijn: fromNijn, refusesNull: true}, pointer)
+}
+
+// ReadReply decodes a command's result into the t that pointer points to.
+func (s *Set) ReadReply(m *bus.Message, t *Type, pointer any) error {
+	fromNijn := m.Name == ReplyName && m.ID != "" && !m.Timestamp.IsZero()
+	if t.Go == reflect.TypeFor[struct{}]() {
+		media, _ := payload.ParseContentType(m.ContentType)
+		if fromNijn || media.IsProtobuf() || !s.own.media.IsJSON() {
+			return nil // there is nothing to read, and not every codec can read that
+		}
+	}
+	_, err := s.read(&reader{m: m, t: t, fromNijn: fromNijn, refusesNull: !fromNijn && !takesNull(t)}, pointer)
+	return err
+}
+
+// ReadError returns the JSON in an error reply, or its body as it is if that cannot be unpacked.
+func (s *Set) ReadError(m *bus.Message) []byte {
+	if p, err := payload.Open(m, s.maxBody); err == nil {
+		if text, err := payload.Text(p.Data); err == nil {
+			return text
+		}
+	}
+	return m.Body
+}
+
+// takesNull reports whether a t can tell null from its other values, or has no other.
+func takesNull(t *Type) bool {
+	switch t.Go.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface:
+		return true
+	}
+	return t.Go.Size() == 0 || reflect.PointerTo(t.Go).Implements(reflect.TypeFor[json.Unmarshaler]())
+}
+
+// reader reads one body.
+type reader struct {
+	m *bus.Message
+	t *Type
+	// fromNijn says that a Go type wrote the body. It may hold none of t's fields, since empty ones can be left out.
+	fromNijn    bool
+	refusesNull bool
+}
+
+func (s *Set) read(r *reader, pointer any) (reading Reading, err error) {
+	// Most bodies are just as this bus would have written them.
+	if c := s.Writer(r.t); r.fromNijn && r.m.ContentType == c.contentType && r.m.ContentEncoding == "" && !hasBOM(r.m.Body) {
+		reading.Codec, err = c, r.decode(c, r.m.Body, pointer)
+	} else {
+		reading, err = s.openAndRead(r, pointer)
+	}
+	if err != nil {
+		return reading, fmt.Errorf("%w (%s)", err, declared(r.m))
+	}
+	return reading, nil
+}
+
+func hasBOM(body []byte) bool { return bytes.HasPrefix(body, []byte("\ufeff")) }
+
+func (s *Set) openAndRead(r *reader, pointer any) (Reading, error) {
+	p, err := payload.Open(r.m, s.maxBody)
+	if err != nil {
+		return Reading{}, err
+	}
+	if e := p.Envelope; e != nil && r.t.hasMember(e.Marker) && r.t.hasMember(e.Holder) {
+		p.Data, p.Type, p.Absent = e.JSON, ContentTypeJSON, false // the type is that of the envelope itself
+	}
+	c, err := s.readerOf(&p, r.t)
+	reading := Reading{c, p.Expanded}
+	switch {
+	case err != nil:
+		return reading, err
+	case p.Absent && len(r.t.members) > 0:
+		return reading, fmt.Errorf("it holds no data, and the type has the fields %s", list(r.t.members))
+	case p.Absent && r.t.generated == nil && (r.t.Go.Kind() == reflect.Struct || takesNull(r.t)):
+		return reading, nil
+	case p.Absent:
+		p.Data = []byte("{}")
+	case c.media.IsJSON():
+		if p.Data, err = payload.Text(p.Data); err != nil {
+			return reading, asJSON(r.m, &p, r.t, err)
+		}
+	}
+	if err := r.decode(c, p.Data, pointer); err != nil && c.media.IsJSON() && !json.Valid(p.Data) {
+		return reading, asJSON(r.m, &p, r.t, err)
+	} else if err != nil {
+		return reading, err
+	}
+	// No Go type writes protobuf's JSON, so there even nijn's names may be the wrong ones.
+	if r.fromNijn && (r.t.generated == nil || c.IsProtobuf()) {
+		return reading, nil
+	}
+	return reading, checkFilled(c, r.t, p.Data, pointer)
+}
+
+// readerOf picks the codec for a payload.
+func (s *Set) readerOf(p *payload.Payload, t *Type) (*Codec, error) {
+	own := s.own
+	switch {
+	case t.generated != nil && p.Type.IsProtobuf():
+		return protobuf.binary, nil
+	case t.generated != nil:
+		return protobuf.json, nil
+	case own.media == "" || own.media == p.Type || own.IsProtobuf() && p.Type.IsProtobuf():
+		return own, nil
+	case p.Type.IsProtobuf():
+		return nil, errors.New(`it is protobuf, and the type's embed has no tag codec:"protobuf"`)
+	case own.media.IsJSON():
+		return own, nil
+	}
+	// Before the bus's codec named its content type, its bodies went out under others.
+	if text, err := payload.Text(p.Data); err == nil && json.Valid(text) {
+		return plainJSON, nil
+	}
+	return own, nil
+}
+
+func (r *reader) decode(c *Codec, data []byte, pointer any) error {
+	if r.refusesNull && !c.isOtherThanJSON() && string(bytes.TrimSpace(data)) == "null" {
+		return errNull
+	}
+	return c.Decode(r.t, data, pointer)
+}
+
+// asJSON says why a body that is not JSON was read as that.
+func asJSON(m *bus.Message, p *payload.Payload, t *Type, err error) error {
+	expected := "JSON"
+	if t.generated != nil {
+		expected += ", or protobuf with the content type " + ContentTypeProtobuf
+	}
+	if p.Envelope != nil && !p.Type.IsJSON() {
+		expected += fmt.Sprintf(", and its envelope says %.80q", p.Type)
+	}
+	if m.ContentEncoding != "" {
+		expected += "; of the content encodings, only gzip and charsets are undone"
+	}
+	return fmt.Errorf("%w; expected %s", err, expected)
+}
+
+// declared spells what a message says of its body.
+func declared(m *bus.Message) string {
+	said := []string{"it has no content type"}
+	if m.ContentType != "" {
+		said[0] = fmt.Sprintf("its content type is %q", m.ContentType)
+	}
+	if m.ContentEncoding != "" {
+		said = append(said, fmt.Sprintf("its content encoding is %q", m.ContentEncoding))
+	}
+	return strings.Join(said, ", and ")
+}

@@ -1,0 +1,106 @@
+package dispatch
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec/payload"
+)
+
+// identity is what a message is taken for.
+type identity struct {
+	// message is the delivery's own, or a copy that also has what its label says.
+	// The delivery itself stays as it came, to be retried or parked.
+	message *bus.Message
+	// idSource is set if the message's id is unique only for one sender.
+	idSource   string
+	candidates []*handler // in order
+	takes      filter
+	// unclear, if set, says why it is not known which of the typed handlers is meant.
+	unclear error
+}
+
+// identify finds the handlers for a message.
+func (p *Pipeline) identify(m *bus.Message) identity {
+	id := identity{message: m}
+	name := m.Name
+	named, known := p.byName[name]
+	if bare := payload.WithoutAssembly(name); !known && p.byName[bare] != nil {
+		name, named, known = bare, p.byName[bare], true
+	}
+	switch {
+	case known:
+		id.candidates = named
+	case name == "":
+		id.candidates = p.handlers
+	default:
+		id.candidates = p.raw
+	}
+	id.takes = p.filter(m, id.candidates)
+
+	var label payload.Label
+	if name == "" || m.ID == "" || m.Timestamp.IsZero() {
+		var unopened error
+		if label, unopened = p.bodies.LabelOf(m); name == "" {
+			name = p.pickType(&id, label, unopened)
+		}
+	}
+	id.complete(name, &label)
+	return id
+}
+
+// pickType narrows the candidates for a nameless message to those of one type, and returns its name, if the label has it.
+func (p *Pipeline) pickType(id *identity, label payload.Label, unopened error) string {
+	fitting := slices.DeleteFunc(slices.Clone(id.candidates), func(h *handler) bool { return h.Raw || !id.takes.handler(h) })
+	name := label.Pick(func(name string) bool {
+		return slices.ContainsFunc(fitting, func(h *handler) bool { return h.accepts(name) })
+	})
+	switch {
+	case shareAName(fitting):
+	case name != "":
+		id.candidates = p.byName[name]
+	default:
+		id.candidates, id.unclear = p.raw, p.whyUnclear(fitting, label, unopened)
+	}
+	return name
+}
+
+func (h *handler) accepts(name string) bool { return slices.Contains(h.Names, name) }
+
+// shareAName reports whether the handlers take one type of message, though each may have its own struct for it.
+func shareAName(handlers []*handler) bool {
+	return len(handlers) == 0 || slices.ContainsFunc(handlers[0].Names, func(name string) bool {
+		return !slices.ContainsFunc(handlers, func(h *handler) bool { return !h.accepts(name) })
+	})
+}
+
+func (p *Pipeline) whyUnclear(fitting []*handler, label payload.Label, unopened error) error {
+	var names []string
+	for _, h := range fitting {
+		names = append(names, h.Names...)
+	}
+	slices.Sort(names)
+	several := fmt.Sprintf("queue %q serves several %ss that this message may be, %q", p.route.Name, p.route.Carries, slices.Compact(names))
+	switch {
+	case unopened != nil:
+		return fmt.Errorf("%s, and its name is in an envelope that cannot be opened: %w", several, unopened)
+	case len(label.Names) > 0:
+		return fmt.Errorf("%s, and it calls itself %.200q; add that to the name tag of one", several, label.Names[0])
+	}
+	return fmt.Errorf("%s, and it has no name; set the message's type to the name of one", several)
+}
+
+// complete fills in the properties that the sender has left out.
+func (id *identity) complete(name string, label *payload.Label) {
+	m := id.message
+	if name == m.Name && label.ID == "" && label.CorrelationID == "" && label.Time.IsZero() {
+		return
+	}
+	whole := *m
+	whole.Name = name
+	if label.Complete(&whole); m.ID == "" {
+		id.idSource = label.Source
+	}
+	id.message = &whole
+}
