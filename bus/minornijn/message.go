@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 )
 
 // nobody is the reply address of what goes straight to a queue and wants no
@@ -30,7 +31,9 @@ func (p *profile) outgoing(m bus.Message) (bus.Message, error) {
 	}
 	at := sentAt(&m)
 	m.Timestamp, m.Headers = inMilliseconds(at), signed(m.Headers)
-	m.Body = withMembers(m.Body, m.Key(), at.UnixMilli(), m.CorrelationID)
+	if m.ContentType != codec.ContentTypeProtobuf { // whose bytes can happen to be JSON
+		m.Body = withMembers(m.Body, m.Key(), at.UnixMilli(), m.CorrelationID)
+	}
 	return m, nil
 }
 
@@ -39,14 +42,7 @@ func incoming(m bus.Message) bus.Message {
 	if m.ReplyTo == nobody {
 		m.ReplyTo = ""
 	}
-	stamp := m.Timestamp
-	m.Timestamp = realTime(stamp)
-	if _, exact := m.Headers.Int(bus.HeaderTime); !exact && !m.Timestamp.IsZero() && !m.Timestamp.Equal(stamp) {
-		headers := bus.Headers{}
-		maps.Copy(headers, m.Headers)
-		headers[bus.HeaderTime] = m.Timestamp.UnixNano()
-		m.Headers = headers
-	}
+	m.Timestamp = realTime(m.Timestamp)
 	return m
 }
 
