@@ -19,7 +19,7 @@ var rooms = [][]string{
 	{"internal/dispatch"},
 	{"internal/store"},
 	{"testbus", "bus/rabbitmq", "bus/minornijn", "internal/driver"},
-	{"publisher", "listener", "exceptions"},
+	{"publisher", "listener", "exceptions", "bus/protobuf"},
 	{"bus/bustest", "internal/model", "internal/config", "internal/codec", "internal/delivery", "internal/envelope",
 		"internal/mistake", "internal/sidequeue", "internal/topic", "internal/wait"},
 	{"bus"},
@@ -78,7 +78,7 @@ func TestAServiceLinksNoAddOnThatItDoesNotUse(t *testing.T) {
 		t.Fatalf("hostbuilder links %q, want the host among them", linked)
 	}
 	for _, path := range linked {
-		for _, addOn := range []string{"jackc/pgx", "redis", "opentelemetry", "rabbit/admin", "sqlite", "internal/store"} {
+		for _, addOn := range []string{"jackc/pgx", "redis", "opentelemetry", "rabbit/admin", "sqlite", "internal/store", "protobuf"} {
 			if strings.Contains(path, addOn) {
 				t.Errorf("hostbuilder links %s", path)
 			}
