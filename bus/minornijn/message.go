@@ -42,7 +42,15 @@ func incoming(m bus.Message) bus.Message {
 	if m.ReplyTo == nobody {
 		m.ReplyTo = ""
 	}
-	m.Timestamp = realTime(m.Timestamp)
+	stamp := m.Timestamp
+	m.Timestamp = realTime(stamp)
+	// With an id as well, the header would pass the message off as nijn's own.
+	if _, exact := m.Headers.Int(bus.HeaderTime); !exact && m.ID == "" && !m.Timestamp.IsZero() && !m.Timestamp.Equal(stamp) {
+		headers := bus.Headers{}
+		maps.Copy(headers, m.Headers)
+		headers[bus.HeaderTime] = m.Timestamp.UnixNano()
+		m.Headers = headers
+	}
 	return m
 }
 
