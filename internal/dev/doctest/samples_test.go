@@ -23,7 +23,7 @@ var imports = strings.Fields(`
 	context database/sql errors fmt log log/slog net/http os testing time
 	go.uber.org/fx github.com/jackc/pgx/v5 github.com/jackc/pgx/v5/pgxpool github.com/redis/go-redis/v9
 	./bus ./bus/minornijn ./bus/redisreply ./exceptions ./listener ./publisher ./testbus
-	./host ./host/hostbuilder ./host/outbox ./host/outbox/outboxtest ./host/telemetry`)
+	./host ./host/hostbuilder ./host/outbox ./host/outbox/outboxtest ./host/telemetry ./internal/dev/shoppb`)
 
 // compiler type-checks samples against packages that are loaded once.
 type compiler struct {
