@@ -32,7 +32,7 @@ var errNull = errors.New("it is null")
 
 // Read decodes an event, task or command into the t that pointer points to.
 func (s *Set) Read(m *bus.Message, t *Type, pointer any) (Reading, error) {
-	fromNijn := m.Headers[bus.HeaderTime] != nil && m.AppID != ToolAppID
+	fromNijn := m.ID != "" && m.Headers[bus.HeaderTime] != nil && m.AppID != ToolAppID
 	return s.read(&reader{m: m, t: t, fromNijn: fromNijn, refusesNull: true}, pointer)
 }
 

@@ -26,8 +26,11 @@ func (p *Pipeline) identify(m *bus.Message) identity {
 	id := identity{message: m}
 	name := m.Name
 	named, known := p.byName[name]
-	if bare := payload.WithoutAssembly(name); !known && p.byName[bare] != nil {
-		name, named, known = bare, p.byName[bare], true
+	if !known {
+		bare := payload.WithoutAssembly(name)
+		if named, known = p.byName[bare]; known {
+			name = bare
+		}
 	}
 	switch {
 	case known:

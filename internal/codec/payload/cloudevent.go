@@ -15,10 +15,9 @@ func openCloudEvent(text []byte, limit int) (Payload, error) {
 	var e struct {
 		SpecVersion, ID, Source, Type, Time string
 
-		DataContentType     string
-		DataContentEncoding string // how version 0.3 says that data is base64
-		Data                json.RawMessage
-		DataBase64          []byte `json:"data_base64"`
+		DataContentType string
+		Data            json.RawMessage
+		DataBase64      []byte `json:"data_base64"`
 	}
 	if err := json.Unmarshal(text, &e); err != nil {
 		return Payload{}, fmt.Errorf("it is no CloudEvent: %w", err)
@@ -37,10 +36,6 @@ func openCloudEvent(text []byte, limit int) (Payload, error) {
 		_, p.Data, err = unpack(e.DataBase64, e.DataContentType, "", limit)
 	case isMissing(e.Data):
 		p.Data, p.Absent = nil, !p.Type.IsProtobuf()
-	case strings.EqualFold(e.DataContentEncoding, "base64"):
-		if err = json.Unmarshal(e.Data, &e.DataBase64); err == nil {
-			_, p.Data, err = unpack(e.DataBase64, e.DataContentType, "", limit)
-		}
 	case p.Type != "" && !p.Type.IsJSON() && e.Data[0] == '"':
 		// Text that is not declared to be JSON travels as a JSON string.
 		var data string

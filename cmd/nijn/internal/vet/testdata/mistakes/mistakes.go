@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	_ "github.com/nijn/nijn/bus/protobuf"
+	"github.com/nijn/nijn/internal/dev/shoppb"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )
@@ -44,6 +46,22 @@ type Unsendable struct {
 	ByPoint              map[struct{ X, Y int }]string      // want keys of type
 	Closer               interface{ Close(force bool) int } // want the interface
 	Skipped              func()                             `json:"-"`
+}
+
+type Paid struct {
+	publisher.DomainCommand[*shoppb.Receipt] `queue:"paid" codec:"protobuf"`
+	*shoppb.Order
+}
+
+type Padded struct { // want exactly one field
+	publisher.DomainEvent `topic:"padded" codec:"protobuf"`
+	*shoppb.Order
+	Note string
+}
+
+type PlainResult struct { // want cannot carry its result
+	publisher.DomainCommand[string] `queue:"plain" codec:"protobuf"`
+	*shoppb.Order
 }
 
 type BadResult struct {
@@ -125,4 +143,4 @@ var Listeners = []listener.Definition{
 	listener.OfFunc(func() (*Sender, bool) { return nil, false }), // want only an error may follow
 }
 
-var Messages = []any{Placed{}, Tax{}, Misspelt{}, Unsendable{}, BadResult{}, Pointed{}, Both{}, Keyed{}}
+var Messages = []any{Placed{}, Tax{}, Misspelt{}, Unsendable{}, Paid{}, Padded{}, PlainResult{}, BadResult{}, Pointed{}, Both{}, Keyed{}}
