@@ -1,8 +1,6 @@
 package host_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -54,14 +52,6 @@ func (l *refunder) On(ctx context.Context, e refund) error {
 	return l.Spy.ran(ctx, "refund", fmt.Sprint(e.OrderID))
 }
 
-func zipped(text string) string {
-	var out bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return out.String()
-}
-
 // atTill is a nameless event of another system.
 func atTill(contentType, contentEncoding, body string) bus.Message {
 	m := foreign("till", "", body)
@@ -87,7 +77,7 @@ func TestOtherSystemsBodiesAreRead(t *testing.T) {
 			cloudEventOf("com.shop.sold", 1),
 			atTill(massTransit, "", `{"messageId":"m","correlationId":"c","messageType":["urn:message:Shop:Sale"],"message":{"orderId":2}}`),
 			atTill("", "", "\ufeff"+`{"OrderID":3}`),
-			atTill("application/json", "gzip", zipped(`{"OrderID":4}`)),
+			atTill("application/json", "gzip", hosttest.Zipped(`{"OrderID":4}`)),
 			foreign("till", "Shop.Sale, Shop.Messages", `{"OrderID":5}`),
 		)
 		calls := s.expect("sale:1", "sale:2", "sale:3", "sale:4", "sale:5")
@@ -103,7 +93,7 @@ func TestWhatCannotBeReadIsParkedAsItCame(t *testing.T) {
 		e.Start(serve[seller](s))
 		for want, m := range map[string]bus.Message{
 			`members ["order_id"], and none is among the type's fields ["OrderID"]`: atTill("", "", `{"order_id":7}`),
-			`its content encoding is "gzip"`:                                        atTill("", "gzip", zipped(`{"order_id":7}`)),
+			`its content encoding is "gzip"`:                                        atTill("", "gzip", hosttest.Zipped(`{"order_id":7}`)),
 			`it holds no data`:                                                      atTill(cloudEvent, "", `{"specversion":"1.0","id":"1"}`),
 			`expected JSON (its content type is "text/xml")`:                        atTill("text/xml", "", `<Sale/>`),
 			`has no tag codec:"protobuf"`:                                           atTill("application/x-protobuf", "", "\x08\x07"),
@@ -205,7 +195,7 @@ func TestThePartitionKeyIsReadInsideAnEnvelope(t *testing.T) {
 	e.Start(serve[keyedTill](s))
 	e.Put(cloudEventOf("Shop.Sale", 1))
 	s.expect("check:1", "book:1")
-	e.Put(withHeader(atTill("", "gzip", zipped(`{"OrderID":1}`)), "__TypeId__", "Refund"), cloudEventOf("Refund", 2))
+	e.Put(withHeader(atTill("", "gzip", hosttest.Zipped(`{"OrderID":1}`)), "__TypeId__", "Refund"), cloudEventOf("Refund", 2))
 	s.expect("refund:2")
 	hosttest.Must(t, e.Bus.(*testbus.Bus).Wait(t.Context()))
 	s.expect("book:1", "refund:1")
@@ -261,7 +251,7 @@ func TestABatchLeavesOutABodyThatExpandsTooFar(t *testing.T) {
 	e, s := hosttest.InMemory(t, testbus.WithSettings(bus.Settings{MaxBody: 1 << 10})), newSpy(t, nil)
 	e.Start(serve[bulkTill](s))
 	padded := func(id, size int) bus.Message {
-		return atTill("", "gzip", zipped(fmt.Sprintf(`{"OrderID":%d}`, id)+strings.Repeat(" ", size)))
+		return atTill("", "gzip", hosttest.Zipped(fmt.Sprintf(`{"OrderID":%d}`, id)+strings.Repeat(" ", size)))
 	}
 	e.Put(cloudEventOf("Shop.Sale", 1), padded(2, 1010), padded(3, 1<<10), padded(4, 1011), padded(5, 1010))
 	s.expect("sales:[1 2 4 5]")
@@ -272,7 +262,7 @@ func TestABatchIsCutWhereItsBodiesHaveExpandedTo32MiB(t *testing.T) {
 	t.Parallel()
 	e, s := hosttest.InMemory(t), newSpy(t, nil)
 	e.Start(serve[bulkTill](s))
-	large, small := atTill("", "gzip", zipped(`{"OrderID":1}`+strings.Repeat(" ", 11<<20))), cloudEventOf("Shop.Sale", 2)
+	large, small := atTill("", "gzip", hosttest.Zipped(`{"OrderID":1}`+strings.Repeat(" ", 11<<20))), cloudEventOf("Shop.Sale", 2)
 	e.Put(large, large, large, small, small)
 	s.expect("sales:[1 1 1]", "sales:[2 2]")
 }
@@ -289,7 +279,7 @@ func TestAForeignReplyIsNoSilentZero(t *testing.T) {
 		hosttest.Must(t, err)
 		p := publisher.New(e.Bus).With(publisher.Timeout(time.Minute))
 		for want, reply := range map[string]bus.Message{
-			`{7} <nil>`:         {ContentEncoding: "gzip", Body: []byte(zipped(`{"cents":7}`))},
+			`{7} <nil>`:         {ContentEncoding: "gzip", Body: []byte(hosttest.Zipped(`{"cents":7}`))},
 			`members ["error"]`: {Name: "nijn.Reply", Body: []byte(`{"error":"no price"}`)},
 			`it is null`:        {Body: []byte(`null`)},
 			`{0} out of stock`:  {Name: "nijn.Exception", Body: []byte("\ufeff" + `{"message":"out of stock"}`)},

@@ -2,7 +2,6 @@ package codec_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec"
+	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/shoppb"
 	"github.com/nijn/nijn/publisher"
 )
@@ -43,14 +43,6 @@ func body(contentType, contentEncoding, text string) bus.Message {
 	return bus.Message{ContentType: contentType, ContentEncoding: contentEncoding, Body: []byte(text)}
 }
 
-func zipped(text string) string {
-	var out bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return out.String()
-}
-
 // utf16LE widens Latin-1, and writes ? as the two bytes in odd.
 func utf16LE(text, odd string) (wide string) {
 	for _, b := range []byte(text) {
@@ -78,12 +70,12 @@ var readable = map[string]struct {
 	"UTF-16LE with a mark":     {body("application/json; charset=utf-16le", "", "\xff\xfe"+utf16LE(latin1, "")), "café"},
 	"the sender's own U+FFFD":  {body("application/json; charset=utf-16", "", "\xff\xfe"+utf16LE(`{"text":"?"}`, "\xfd\xff")), "\ufffd"},
 	"Spring's charset":         {body("application/json", "ISO-8859-1", latin1), "café"},
-	"Spring's gzip":            {body("application/json", "gzip:UTF-8", zipped(`{"text":"café"}`)), "café"},
-	"gzip and a charset":       {body("application/json", "GZIP, ISO-8859-1", zipped(latin1)), "café"},
+	"Spring's gzip":            {body("application/json", "gzip:UTF-8", hosttest.Zipped(`{"text":"café"}`)), "café"},
+	"gzip and a charset":       {body("application/json", "GZIP, ISO-8859-1", hosttest.Zipped(latin1)), "café"},
 	"Celery's binary":          {body("application/json", "binary", `{"text":"café"}`), "café"},
 	"a zero that was meant":    {body("", "", `{"other":1,"TEXT":""}`), ""},
 	"an object of no members":  {body("", "", ` {} `), ""},
-	"a zipped envelope":        {body(cloudEvent+"; charset=utf-8", "gzip", zipped("\ufeff"+`{"specversion":"1.0","data":{"text":"café"}}`)), "café"},
+	"a zipped envelope":        {body(cloudEvent+"; charset=utf-8", "gzip", hosttest.Zipped("\ufeff"+`{"specversion":"1.0","data":{"text":"café"}}`)), "café"},
 	"MassTransit's envelope":   {body(massTransit, "", `{"correlationId":null,"message":{"text":"café"},"headers":{}}`), "café"},
 	"nijn leaves out an empty": {bus.Message{ID: "1", ContentType: "application/json", Headers: bus.Headers{bus.HeaderTime: int64(1)}, Body: []byte(`{"other":1}`)}, ""},
 }
@@ -110,10 +102,10 @@ var unreadable = map[string]bus.Message{
 	`it is not valid utf-16le`:              body("application/json; charset=utf-16le", "", utf16LE(`{"text":"?"}`, "\x00\xd8")),
 	`the charset "klingon" is not known`:    body("application/json; charset=klingon", "", `{}`),
 	`undo its gzip: gzip: invalid header`:   body("", "gzip", `{"text":"plain"}`),
-	`undo its gzip: unexpected EOF`:         body("", "gzip", zipped(`{"text":"cut"}`)[:20]),
-	`JSON (it has no content type)`:         body("", "", zipped(`{"text":"undeclared"}`)),
+	`undo its gzip: unexpected EOF`:         body("", "gzip", hosttest.Zipped(`{"text":"cut"}`)[:20]),
+	`JSON (it has no content type)`:         body("", "", hosttest.Zipped(`{"text":"undeclared"}`)),
 	`only gzip and charsets are undone`:     body("", "br", "\x0b\x01"),
-	`it is null`:                            body("", "gzip", zipped("null")),
+	`it is null`:                            body("", "gzip", hosttest.Zipped("null")),
 	`it holds no data`:                      body(cloudEvent, "", `{"specversion":"1.0","data":null}`),
 	`its envelope says "text/xml"`:          body(cloudEvent, "", `{"specversion":"1.0","datacontenttype":"text/xml","data":"<a/>"}`),
 	`lacks the member "specversion"`:        body(cloudEvent, "", `{"text":"a"}`),
@@ -180,7 +172,7 @@ func TestWhatExpandsTooFarTakesNoMemory(t *testing.T) {
 	const limit = 4 << 20
 	settings := bus.Settings{MaxBody: limit}
 	// Members of a gzip stream follow each other, so this holds 1 GiB.
-	bomb := body("", "gzip", strings.Repeat(zipped(strings.Repeat(" ", 1<<20)), 1<<10))
+	bomb := body("", "gzip", strings.Repeat(hosttest.Zipped(strings.Repeat(" ", 1<<20)), 1<<10))
 	wide := body("application/json; charset=latin1", "", strings.Repeat("\xe9", limit/2+1))
 	for _, m := range []bus.Message{bomb, wide} {
 		var before, after runtime.MemStats
@@ -191,7 +183,7 @@ func TestWhatExpandsTooFarTakesNoMemory(t *testing.T) {
 			t.Errorf("the error is %v, after %d bytes were allocated", err, taken)
 		}
 	}
-	if _, err := readWith[note](bus.Settings{MaxBody: 100}, body("", "gzip", zipped(fmt.Sprintf("%100s", "{}")))); err != nil {
+	if _, err := readWith[note](bus.Settings{MaxBody: 100}, body("", "gzip", hosttest.Zipped(fmt.Sprintf("%100s", "{}")))); err != nil {
 		t.Errorf("a body of just the limit gives %v", err)
 	}
 }
@@ -238,7 +230,7 @@ func (shouting) Unmarshal(text []byte, v any) error {
 func TestABusWithItsOwnCodecStillReadsJSON(t *testing.T) {
 	for want, m := range map[string]bus.Message{
 		"shouted {}":  body("Text/X-Shout; v=1", "", "{}"),
-		"shouted HEY": body("text/x-shout", "gzip", zipped("HEY")),
+		"shouted HEY": body("text/x-shout", "gzip", hosttest.Zipped("HEY")),
 		"spoken":      body("application/json", "", `{"text":"spoken"}`),
 	} {
 		if got, err := readWith[note](bus.Settings{Codec: shouting{}}, m); err != nil || got.Text != want {

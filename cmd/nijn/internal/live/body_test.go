@@ -1,8 +1,6 @@
 package live
 
 import (
-	"bytes"
-	"compress/gzip"
 	"strings"
 	"testing"
 
@@ -13,12 +11,9 @@ import (
 func TestParkedBodiesArePrintedAsAServiceReadsThem(t *testing.T) {
 	b := connect(t, "")
 	declare(t, b, "q", "q.error")
-	var event bytes.Buffer
-	w := gzip.NewWriter(&event)
-	_, _ = w.Write([]byte(`{"specversion":"1.0", "id":"e1", "type":"Sale", "data":{"city":"Zürich"}}` + strings.Repeat(" ", 1000)))
-	hosttest.Must(t, w.Close())
+	event := hosttest.Zipped(`{"specversion":"1.0", "id":"e1", "type":"Sale", "data":{"city":"Zürich"}}` + strings.Repeat(" ", 1000))
 	hosttest.Must(t, b.Publish(t.Context(),
-		bus.Message{RoutingKey: "q.error", ContentType: "application/cloudevents+json", ContentEncoding: "gzip", Body: event.Bytes()},
+		bus.Message{RoutingKey: "q.error", ContentType: "application/cloudevents+json", ContentEncoding: "gzip", Body: []byte(event)},
 		bus.Message{RoutingKey: "q.error", ID: "p1", Name: "Shop.Sale, Shop", ContentType: "application/x-protobuf", Body: []byte("\x08\x07\x12\x04visa")},
 	))
 	nijn(t, "errors", "show", "q", "e1").Expect(t, 0, "name              Sale", "content encoding  gzip", `"data":{"city":"Zürich"}`)
@@ -30,5 +25,5 @@ func TestParkedBodiesArePrintedAsAServiceReadsThem(t *testing.T) {
 	consumer, err := b.Consume(t.Context(), bus.Subscription{Queue: "q", Topology: bus.Topology{Queues: []bus.Queue{{Name: "q", Kind: bus.Quorum}}}, Workers: 1})
 	hosttest.Must(t, err)
 	got := hosttest.Receive(t, consumer.Deliveries())
-	hosttest.Equal(t, "the retried message", []string{got.Name, got.ID, string(got.Body)}, []string{"", "", event.String()})
+	hosttest.Equal(t, "the retried message", []string{got.Name, got.ID, string(got.Body)}, []string{"", "", event})
 }
