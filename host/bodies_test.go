@@ -232,6 +232,18 @@ func TestAReplayGoesByTheNameInAnEnvelope(t *testing.T) {
 	s.expect("sale:2", "sale:3")
 }
 
+func TestAReplayKnowsACloudEventThatIsAlsoInTheQueue(t *testing.T) {
+	t.Parallel()
+	e, s := hosttest.InMemory(t), newSpy(t, nil)
+	h := e.Create(serve[seller](s).WithAuditLog().Replay(host.Replay{}))
+	hosttest.Must(t, h.RegisterListeners(t.Context()))
+	e.Put(cloudEventOf("Shop.Sale", 1))
+	hosttest.Must(t, h.StartListening(t.Context()))
+	s.expect("sale:1")
+	e.Put(atTill(cloudEvent, "", `{"specversion":"1.0","id":"e1","source":"/another","data":{"orderId":2}}`))
+	s.expect("sale:2")
+}
+
 type bulkTill struct {
 	_   listener.Queue       `queue:"till"`
 	_   listener.Topic[sale] `batch:"5" wait:"1m"`

@@ -1,8 +1,11 @@
 package dispatch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec/payload"
@@ -13,8 +16,8 @@ type identity struct {
 	// message is the delivery's own, or a copy that also has what its label says.
 	// The delivery itself stays as it came, to be retried or parked.
 	message *bus.Message
-	// idSource is set if the message's id is unique only for one sender.
-	idSource   string
+	// qualified, if set, is message with an id that is unique among all senders, as a CloudEvent's alone is not.
+	qualified  *bus.Message
 	candidates []*handler // in order
 	takes      filter
 	// unclear, if set, says why it is not known which of the typed handlers is meant.
@@ -102,8 +105,13 @@ func (id *identity) complete(name string, label *payload.Label) {
 	}
 	whole := *m
 	whole.Name = name
-	if label.Complete(&whole); m.ID == "" {
-		id.idSource = label.Source
-	}
+	label.Complete(&whole)
 	id.message = &whole
+	if whole.ID != m.ID && label.Source != "" {
+		id.qualified = new(whole)
+		id.qualified.ID = uuid.NewSHA1(uuid.NameSpaceURL, []byte(label.Source)).String() + "/" + whole.ID
+	}
 }
+
+// Known returns the message with the name, id and time by which it is told from others. It outlasts a Reset.
+func (j *Job) Known() *bus.Message { return cmp.Or(j.qualified, j.message, &j.Delivery.Message) }

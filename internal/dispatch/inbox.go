@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"time"
-
-	"github.com/google/uuid"
 )
 
 // Inbox runs around a handler that is tagged inbox:"true". For a duplicate it
@@ -61,7 +59,7 @@ func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error)
 	}
 	for s := in.scope; ; {
 		ran := false
-		effect, err := in.pipeline.config.Inbox(ctx, InboxCall{in.handler.Name, in.uniqueID(), s.redelivered, *s.waiter}, func(ctx context.Context) (e Effect, err error) {
+		effect, err := in.pipeline.config.Inbox(ctx, InboxCall{in.handler.Name, in.messageID, s.redelivered, *s.waiter}, func(ctx context.Context) (e Effect, err error) {
 			ran = true
 			if e.Stopped, err = in.call(ctx); in.handler.ReturnsResult {
 				e.Result = s.result
@@ -80,15 +78,6 @@ func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error)
 			return false, err
 		}
 	}
-}
-
-// uniqueID joins a CloudEvent's id to its source, since two sources may use one id.
-func (in invocation) uniqueID() string {
-	id := in.scope.ctx.Message.ID
-	if id == "" || in.idSource == "" {
-		return id
-	}
-	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(in.idSource)).String() + "/" + id
 }
 
 // repeat leaves the attempt as the handler's first run did.

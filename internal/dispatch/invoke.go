@@ -17,12 +17,12 @@ import (
 
 // invocation is one call of a handler, for one job or a slice of them.
 type invocation struct {
-	pipeline *Pipeline
-	handler  *handler
-	scope    *scope        // of the first
-	argument reflect.Value // points to the message, or the slice
-	codec    *codec.Codec  // in which the first came
-	idSource string        // of the first
+	pipeline  *Pipeline
+	handler   *handler
+	scope     *scope        // of the first
+	argument  reflect.Value // points to the message, or the slice
+	codec     *codec.Codec  // in which the first came
+	messageID string        // the first's, among all senders
 }
 
 // maxExpanded bounds what the bodies of one call may grow to when they are unpacked, give or take one.
@@ -41,7 +41,7 @@ func (a *Attempt) invoke() (stopped bool, err error) {
 		return false, nil
 	}
 	first := a.group[0]
-	in.scope, in.codec, in.idSource = first.scope, first.reading.Codec, first.idSource
+	in.scope, in.codec, in.messageID = first.scope, first.reading.Codec, first.Known().ID
 	defer p.recoverAs(&err, in.scope, h)
 	if len(p.config.Middleware) == 0 {
 		return in.throughInbox(ctx)

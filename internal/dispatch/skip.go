@@ -37,7 +37,7 @@ func (p *Pipeline) skip(j *Job) bool {
 	case p.route.Carries != contract.Event || j.revived:
 		return false
 	}
-	return p.isTooOld(j) || j.Skip != nil && j.Skip(j.message, j.unclear != nil || slices.ContainsFunc(j.candidates, j.takes.handler))
+	return p.isTooOld(j) || j.Skip != nil && j.Skip(j.Known(), j.unclear != nil || slices.ContainsFunc(j.candidates, j.takes.handler))
 }
 
 // hasExpired also gives the handler's context the caller's deadline.

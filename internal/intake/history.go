@@ -67,12 +67,12 @@ func (h *history) join() int {
 	return h.count
 }
 
-// note takes an entry that is done.
-func (h *history) note(e *entry) {
+// note takes an entry that is done, whose message was taken for m.
+func (h *history) note(e *entry, m *bus.Message) {
 	if !h.noting.Load() {
 		return
 	}
-	id, at := identity(&e.Message), e.Time()
+	id, at := identity(m), m.Time()
 	if at.IsZero() || at.After(e.Arrived) {
 		at = e.Arrived
 	}

@@ -134,7 +134,9 @@ func (w *worker) conclude() {
 	q := w.queue
 	w.losses = w.losses[:0]
 	for _, e := range w.batch {
+		known := &e.Message
 		if e.job.Delivery != nil {
+			known = e.job.Known()
 			if e.verdict = e.job.Verdict; !e.verdict.Settles() {
 				e.past, e.due = e.verdict.Past, time.Now().Add(e.verdict.Wait)
 			}
@@ -142,7 +144,7 @@ func (w *worker) conclude() {
 		}
 		loss := q.settle(e)
 		if e.verdict.Settles() && (loss == nil || !e.verdict.Moves()) {
-			q.history.note(e)
+			q.history.note(e, known)
 		}
 		w.losses = append(w.losses, loss)
 	}
