@@ -280,7 +280,7 @@ func TestAForeignReplyIsNoSilentZero(t *testing.T) {
 		p := publisher.New(e.Bus).With(publisher.Timeout(time.Minute))
 		for want, reply := range map[string]bus.Message{
 			`{7} <nil>`:         {ContentEncoding: "gzip", Body: []byte(hosttest.Zipped(`{"cents":7}`))},
-			`members ["error"]`: {Name: "nijn.Reply", Body: []byte(`{"error":"no price"}`)},
+			`members ["error"]`: {Name: "nijn.Reply", ID: "1", Timestamp: time.Now(), Body: []byte(`{"error":"no price"}`)},
 			`it is null`:        {Body: []byte(`null`)},
 			`{0} out of stock`:  {Name: "nijn.Exception", Body: []byte("\ufeff" + `{"message":"out of stock"}`)},
 		} {
@@ -293,6 +293,25 @@ func TestAForeignReplyIsNoSilentZero(t *testing.T) {
 			hosttest.Mentions(t, errors.New(hosttest.Receive(t, got)), want)
 		}
 		hosttest.Must(t, errors.Join(p.Flush(t.Context()), consumer.Close(t.Context())))
+	})
+}
+
+// pricer has its own view of the command, with a result that the caller's lacks.
+type pricer struct {
+	_ listener.Command[pricedElsewhere]
+}
+
+type pricedElsewhere struct {
+	publisher.DomainCommand[map[string]int] `queue:"priced" name:"priced"`
+}
+
+func (*pricer) Price(pricedElsewhere) map[string]int { return map[string]int{"Discount": 1} }
+
+func TestNijnsOwnReplyMayLeaveOutAllThatTheCallerReads(t *testing.T) {
+	hosttest.OnEachBus(t, func(t *testing.T, e *hosttest.Env) {
+		p := e.Start(serve[pricer](newSpy(t, nil))).Publisher()
+		_, err := publisher.Send(t.Context(), p.With(publisher.Timeout(time.Minute)), priced{})
+		hosttest.Must(t, err)
 	})
 }
 

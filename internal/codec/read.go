@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// ReplyName is the name of every reply that is no error.
-	ReplyName = "nijn.Reply"
+	// ReplyAppID marks nijn's own replies. Their name does not, since other systems answer under it too.
+	ReplyAppID = "nijn"
 	// ToolAppID marks what the nijn tool sends. A person wrote that body, so it is checked like another system's.
 	ToolAppID = "nijn-tool"
 )
@@ -38,7 +38,7 @@ func (s *Set) Read(m *bus.Message, t *Type, pointer any) (Reading, error) {
 
 // ReadReply decodes a command's result into the t that pointer points to.
 func (s *Set) ReadReply(m *bus.Message, t *Type, pointer any) error {
-	fromNijn := m.Name == ReplyName && m.ID != "" && !m.Timestamp.IsZero()
+	fromNijn := m.AppID == ReplyAppID
 	if t.Go == reflect.TypeFor[struct{}]() {
 		media, _ := payload.ParseContentType(m.ContentType)
 		if fromNijn || media.IsProtobuf() || !s.own.media.IsJSON() {

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	"github.com/nijn/nijn/bus"
@@ -191,7 +190,7 @@ func TestWhatExpandsTooFarTakesNoMemory(t *testing.T) {
 func TestReplies(t *testing.T) {
 	type total struct{ Cents int }
 	fromNijn := func(text string) bus.Message {
-		return bus.Message{Name: codec.ReplyName, ID: "1", Timestamp: time.Now(), ContentType: "application/json", Body: []byte(text)}
+		return bus.Message{AppID: codec.ReplyAppID, ContentType: "application/json", Body: []byte(text)}
 	}
 	for _, tc := range []struct {
 		into     any
