@@ -46,13 +46,17 @@ func (p *Pipeline) sendReply(j *Job) error {
 	now := time.Now()
 	reply := bus.Message{
 		Name: replyName, ID: uuid.NewString(), CorrelationID: j.Delivery.CorrelationID, Timestamp: now,
-		ContentType: codec.ContentType, Transient: true, Body: j.result,
+		ContentType: codec.ContentTypeJSON, AppID: codec.ReplyAppID, Transient: true, Body: j.result,
 	}
 	if len(j.failures) > 0 {
 		reply.Name = envelope.ReplyName
 		reply.Body = envelope.Codec{Exclude: p.config.ExcludeExceptions}.Encode(j.err())
-	} else if reply.Body == nil {
-		reply.Body = []byte("{}") // the result is struct{}, and the method leaves it out
+	} else {
+		// The caller can read the codec that it wrote in.
+		if reply.Body == nil {
+			reply.Body = j.reading.Codec.EmptyResult() // the method leaves out a struct{}
+		}
+		reply.ContentType = j.reading.Codec.ContentType(reply.Body)
 	}
 	if via := j.Delivery.Headers[bus.HeaderReplyVia]; via != nil {
 		reply.Headers = bus.Headers{bus.HeaderReplyVia: via}
