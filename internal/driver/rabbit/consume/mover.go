@@ -24,6 +24,7 @@ type mover struct {
 	taken   int  // moves that the goroutine has, and has not completed
 	busy    bool // the goroutine runs
 	fault   error
+	stuck   int // of those taken, how many are over a limit of the broker's
 
 	running sync.WaitGroup
 }
@@ -60,6 +61,9 @@ func (m *mover) run() {
 	var fault error
 	for {
 		m.mu.Lock()
+		if m.stuck = 0; errors.Is(fault, bus.ErrLimit) {
+			m.stuck = len(moves)
+		}
 		moves = append(moves, m.waiting...)
 		m.waiting, m.taken, m.fault = nil, len(moves), fault
 		if len(moves) == 0 || s.alive.Err() != nil {
@@ -129,7 +133,7 @@ func (m *mover) doubt() error {
 func (m *mover) count() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return len(m.waiting) + m.taken
+	return len(m.waiting) + m.taken - m.stuck
 }
 
 func (m *mover) health() error {
