@@ -19,6 +19,7 @@ require (
 
 require (
 	al.essio.dev/pkg/shellescape v1.6.1
+	github.com/Azure/go-amqp v1.7.0
 	github.com/go-json-experiment/json v1.27.2
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/spf13/cobra v1.10.2

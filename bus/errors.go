@@ -10,7 +10,8 @@ import (
 var (
 	// ErrNoRoute says that no queue took the message.
 	ErrNoRoute = errors.New("no queue takes the message")
-	// ErrLimit says that the wire cannot carry the message. Nothing was sent.
+	// ErrLimit says that the wire cannot carry the message, or that it is over
+	// the broker's max_message_size or frame_max. Nothing was sent.
 	ErrLimit = errors.New("over a limit")
 	// ErrUnavailable says that the broker was out of reach. Nothing was sent.
 	ErrUnavailable = errors.New("the broker is unavailable, so nothing was sent")

@@ -59,6 +59,57 @@ func (m *Message) Check(maxBody int) error {
 	return m.Headers.check(maxHeaders)
 }
 
+// PropertiesSize is how many bytes m takes in the one AMQP frame that holds all
+// of it but its address and body. It is for a message that AMQP can carry.
+func (m *Message) PropertiesSize() int {
+	size := 15 // the class, the body's size, the flags and the delivery mode
+	for _, text := range [...]string{m.Name, m.ID, m.CorrelationID, m.ReplyTo, m.ContentType, m.ContentEncoding, m.AppID, m.UserID, m.Expiration} {
+		if text != "" {
+			size += 1 + len(text)
+		}
+	}
+	if m.Priority > 0 {
+		size++
+	}
+	if !m.Timestamp.IsZero() {
+		size += 8
+	}
+	if len(m.Headers) > 0 {
+		size += sizeOf(m.Headers) - 1 // this table has no kind
+	}
+	return size
+}
+
+// sizeOf is the bytes that a header's value takes on the wire, with its kind.
+func sizeOf(value any) int {
+	size := 5
+	switch v := value.(type) {
+	case nil:
+		return 1
+	case bool, int8, uint8:
+		return 2
+	case int16, uint16:
+		return 3
+	case Decimal:
+		return 6
+	case int, int64, float64, time.Time:
+		return 9
+	case string:
+		size += len(v)
+	case []byte:
+		size += len(v)
+	case Headers:
+		for name, item := range v {
+			size += 1 + len(name) + sizeOf(item)
+		}
+	case []any:
+		for _, item := range v {
+			size += sizeOf(item)
+		}
+	}
+	return size
+}
+
 // roomInFrame is the most that the headers of a moved message can take. What it
 // leaves is for the framing, and the counts that a broker adds on delivery.
 func (m *Message) roomInFrame() int {
@@ -131,12 +182,8 @@ func (r *headerRoom) table(h Headers, depth int) error {
 
 func (r *headerRoom) value(name string, value any, depth int) error {
 	switch v := value.(type) {
-	case nil, bool, int8, uint8:
-		r.bytes -= 2
-	case int16, uint16, int32, uint32, Decimal:
-		r.bytes -= 6
-	case int, int64, time.Time:
-		r.bytes -= 9
+	case nil, bool, int8, uint8, int16, uint16, int32, uint32, Decimal, int, int64, time.Time, string, []byte:
+		r.bytes -= sizeOf(value)
 	case float32:
 		return r.value(name, float64(v), depth)
 	case float64:
@@ -145,10 +192,6 @@ func (r *headerRoom) value(name string, value any, depth int) error {
 			return overLimit("header %q holds %v, which RabbitMQ cannot carry; use a finite number or a string", name, v)
 		}
 		r.bytes -= 9
-	case string:
-		r.bytes -= 5 + len(v)
-	case []byte:
-		r.bytes -= 5 + len(v)
 	case Headers:
 		r.bytes -= 5
 		if err := r.table(v, depth+1); err != nil {

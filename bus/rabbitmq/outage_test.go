@@ -29,23 +29,9 @@ func must(t testing.TB, err error) {
 
 // throughTripwire returns a URL for the same broker. The first connection to
 // carry the tripwire is cut, before the broker has read it.
-func throughTripwire(t *testing.T, direct string) (through string, tripped *atomic.Bool) {
-	u, err := url.Parse(direct)
-	must(t, err)
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	var running sync.WaitGroup
-	t.Cleanup(func() { _ = l.Close(); running.Wait() })
-	broker := u.Host
+func throughTripwire(t *testing.T, direct string) (url string, tripped *atomic.Bool) {
 	tripped = new(atomic.Bool)
-	relay := func(client net.Conn) {
-		defer client.Close()
-		server, err := net.Dial("tcp", broker)
-		if err != nil {
-			return
-		}
-		defer server.Close()
-		running.Go(func() { _, _ = io.Copy(client, server); _ = client.Close() })
+	return through(t, direct, func(client, server net.Conn) { _, _ = io.Copy(client, server) }, func(server, client net.Conn) {
 		for buffer := make([]byte, 64<<10); ; {
 			n, err := client.Read(buffer)
 			if err != nil || bytes.Contains(buffer[:n], []byte(tripwire)) && !tripped.Swap(true) {
@@ -53,6 +39,27 @@ func throughTripwire(t *testing.T, direct string) (through string, tripped *atom
 			}
 			_, _ = server.Write(buffer[:n])
 		}
+	}), tripped
+}
+
+// through returns a URL for the same broker, with a function to carry the bytes each way.
+func through(t *testing.T, direct string, down, up func(to, from net.Conn)) string {
+	u, err := url.Parse(direct)
+	must(t, err)
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	var running sync.WaitGroup
+	t.Cleanup(func() { _ = l.Close(); running.Wait() })
+	broker := u.Host
+	relay := func(client net.Conn) {
+		defer client.Close()
+		server, err := net.Dial("tcp", broker)
+		if err != nil {
+			return
+		}
+		defer server.Close()
+		running.Go(func() { down(client, server); _ = client.Close() })
+		up(server, client)
 	}
 	running.Go(func() {
 		for client, err := l.Accept(); err == nil; client, err = l.Accept() {
@@ -60,7 +67,7 @@ func throughTripwire(t *testing.T, direct string) (through string, tripped *atom
 		}
 	})
 	u.Host = l.Addr().String()
-	return u.String(), tripped
+	return u.String()
 }
 
 func underEachPrefix(t *testing.T, test func(*testing.T, context.Context, bus.Settings)) {

@@ -25,6 +25,10 @@ type Config struct {
 	// URLs are amqp:// or amqps:// addresses of one cluster, tried in turn.
 	// An option after the ? that the driver does not know is an error.
 	URLs []string
+	// RenewURLs, if set, is asked for the URLs before each dial, and every few
+	// seconds for a new password or OAuth 2 token to give to open connections.
+	// After an error, which is logged and so must hold no secret, the last ones serve.
+	RenewURLs func() ([]string, error)
 	// TLS is copied for each connection, and needs every URL to be amqps://.
 	// Nil trusts the system's CAs, or the URL's cacertfile.
 	TLS *tls.Config
@@ -68,6 +72,9 @@ func (b *Bus) Publish(ctx context.Context, msgs ...bus.Message) error {
 // Call implements [bus.Bus]. If the connection breaks before the reply, the
 // call fails with [bus.ErrUnknownOutcome]. A Transient request is never sent
 // twice; any other is sent until it is confirmed, as by Publish.
+//
+// A full queue gives [bus.ErrRefused]. In a fast run of Transient requests to a
+// queue that has never refused, those under way as it fills time out instead.
 func (b *Bus) Call(ctx context.Context, request bus.Message) (bus.Message, error) {
 	return b.client.Call(ctx, request)
 }

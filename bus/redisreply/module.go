@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
@@ -59,7 +60,27 @@ func (s source) choose() (redis.UniversalClient, *redis.Options, error) {
 		return nil, nil, nil
 	}
 	own, err := parseURL(address)
+	if err == nil && s.URL.Renew != nil {
+		own.CredentialsProvider = latestLogin(s.URL, own)
+	}
 	return nil, own, err
+}
+
+// latestLogin reads the URL's file for each new connection. While that holds no
+// URL of the same server, the last login serves.
+func latestLogin(address settings.RedisAddress, first *redis.Options) func() (user, password string) {
+	var last atomic.Pointer[redis.Options]
+	last.Store(&redis.Options{Username: first.Username, Password: first.Password})
+	server := first.Addr
+	return func() (string, string) {
+		if now, err := address.Renew(); err == nil {
+			if o, err := parseURL(now.Reveal()); err == nil && o.Addr == server {
+				last.Store(o)
+			}
+		}
+		o := last.Load()
+		return o.Username, o.Password
+	}
 }
 
 // errURL stands in for the parsers' errors, which quote the password.

@@ -2,6 +2,8 @@ package redisreply_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/nijn/nijn/bus/redisreply"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/dev/rabbittest"
 	"github.com/nijn/nijn/internal/dev/redistest"
 	"github.com/nijn/nijn/publisher"
 	"github.com/nijn/nijn/testbus"
@@ -72,4 +75,21 @@ func TestWrongPasswordIsReportedButNotShown(t *testing.T) {
 	if all := fmt.Sprintf("%v %v %+v", err, env.Log.Lines(), in.replies); strings.Contains(all, "s3cret") {
 		t.Errorf("the password shows in %s", all)
 	}
+}
+
+func TestRotatedPassword(t *testing.T) {
+	server, file := redistest.New(t), filepath.Join(t.TempDir(), "url")
+	hosttest.Must(t, os.WriteFile(file, []byte(server.URL()), 0o600))
+	t.Setenv("NIJN_REDIS_URL_FILE", file)
+	h, err := hostbuilder.New().WithURL(rabbittest.URL(t)).RegisterDependencies(redisreply.Module(patient)).Start()
+	hosttest.Must(t, err)
+	defer h.Close()
+	admin := server.Client().Conn()
+	subscribed := func() bool { return len(admin.PubSubChannels(t.Context(), "*").Val()) > 0 }
+	hosttest.Eventually(t, "it subscribes", subscribed)
+
+	hosttest.Must(t, admin.ConfigSet(t.Context(), "requirepass", "rotated").Err())
+	hosttest.Must(t, os.WriteFile(file, []byte("redis://:rotated@"+server.Addr()), 0o600))
+	hosttest.Must(t, admin.ClientKillByFilter(t.Context(), "TYPE", "pubsub").Err())
+	hosttest.Eventually(t, "it subscribes with the new password", subscribed)
 }

@@ -70,6 +70,7 @@ func (g *gathered) useRabbitMQ(config rabbitmq.Config, notices []settings.Notice
 			notice.Log(logger)
 		}
 		config.Settings, config.URLs, config.Logger = g.settings.Bus, g.settings.URLs(), logger
+		config.RenewURLs = g.settings.RenewURLs
 		opened, err := rabbitmq.New(config)
 		if err != nil {
 			return nil, err

@@ -7,16 +7,18 @@ import (
 )
 
 // WithURLFile is [Builder.WithURL] with the URLs in a file, one to a line or with commas.
+// It is read again for each connection.
 func (b *Builder) WithURLFile(path string) *Builder {
 	return b.set("WithURLFile", texts{settings.URLFile: path})
 }
 
-// WithUsernameFile takes the user from a file, which is read when the host is made.
+// WithUsernameFile takes the user from a file, which is read again for each connection.
 func (b *Builder) WithUsernameFile(path string) *Builder {
 	return b.set("WithUsernameFile", texts{settings.UsernameFile: path})
 }
 
-// WithPasswordFile takes the password from a file, which is read when the host is made.
+// WithPasswordFile takes the password or an OAuth 2 token from a file. It can
+// be renewed in place: open connections get the new one too.
 func (b *Builder) WithPasswordFile(path string) *Builder {
 	return b.set("WithPasswordFile", texts{settings.PasswordFile: path})
 }

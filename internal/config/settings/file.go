@@ -14,6 +14,24 @@ func fileFor(s *Setting) *Setting {
 	return define(&Setting{name: s.name + "_FILE", role: s.role, secret: true, fills: s})
 }
 
+// rereader returns a function that resolves some of the settings again, or nil if none of them is in a file.
+func rereader(layers []Layer, wanted func(*Setting) bool) func() (Settings, error) {
+	kept, hasFile := make([]Layer, len(layers)), false
+	for i, layer := range layers {
+		kept[i] = layer.without(func(s *Setting) bool { return !wanted(s) })
+		for s := range kept[i] {
+			hasFile = hasFile || s.fills != nil
+		}
+	}
+	if !hasFile {
+		return nil
+	}
+	return func() (Settings, error) {
+		now, _, mistakes := overlay(kept)
+		return now, mistakes.Err()
+	}
+}
+
 // readFiles returns a copy of the layer with each file's text in place of its path.
 func readFiles(layer Layer) (Layer, mistake.List) {
 	var mistakes mistake.List

@@ -66,7 +66,7 @@ func parseRedisURL(text string) (RedisAddress, *fault) {
 			"write redis://user:password@host:6379, with no quotes around it",
 		}
 	}
-	return RedisAddress{new(scheme + "://" + rest)}, nil
+	return RedisAddress{url: new(scheme + "://" + rest)}, nil
 }
 
 func parsePort(text string) (int, *fault) {

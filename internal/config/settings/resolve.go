@@ -22,6 +22,13 @@ func (n Notice) Log(log *slog.Logger) {
 // A bad value is reported and skipped, so the result is always usable.
 func Resolve(layers ...Layer) (Settings, []Notice, mistake.List) {
 	result, notices, mistakes := overlay(layers)
+	if again := rereader(layers, func(s *Setting) bool { return s.role != other }); again != nil {
+		result.RenewURLs = func() ([]string, error) {
+			now, err := again()
+			return now.URLs(), err
+		}
+	}
+	result.RedisURL.follow(layers)
 	return result, notices, append(mistakes, result.clashes()...)
 }
 
@@ -85,6 +92,7 @@ func ForBus(given bus.Settings, file Layer, code ...Layer) (Settings, mistake.Li
 
 	result, _, mistakes := overlay(layers)
 	result.Bus, result.brokers = given, nil
+	result.RedisURL.follow(layers)
 	mistakes.Add(result.clashes()...)
 	for _, s := range all {
 		v, ok := merged[s]

@@ -23,6 +23,8 @@ type Settings struct {
 	RedisURL        RedisAddress
 	// Compat is [MinorNijn], or empty.
 	Compat string
+	// RenewURLs is [Settings.URLs] from the secret files as they are now. It is nil if there are none.
+	RenewURLs func() ([]string, error)
 
 	brokers        []broker
 	tls            bool

@@ -47,8 +47,11 @@ func (d *delivery) Ack() {
 }
 
 func (d *delivery) Move(queue string, add bus.Headers) error {
-	copied, err := d.Forward(queue, add)
 	s := d.session
+	copied, err := s.ch.Conn.Forward(&d.Message, queue, add)
+	if err != nil {
+		s.log.Warn("a message has no room for the headers of a retry or parking", "id", d.ID, "cause", err.Error())
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil && d.beginSettling() {

@@ -102,7 +102,7 @@ func (s *session) listen(f *feed, queue string, arguments amqp.Table, receive fu
 		expected := s.cancelling == f
 		s.mu.Unlock()
 		if !expected && !s.ch.IsClosed() {
-			s.fail(s.ch.WhyEnded())
+			s.fail(s.explainCancel(f))
 		}
 	})
 	return nil

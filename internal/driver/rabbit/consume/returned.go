@@ -111,7 +111,7 @@ func (s *session) gatherFront(g *gathering) error {
 	if s.queue.Front == "" {
 		return nil
 	}
-	state, err := s.client.Count(s.alive, s.ch.Conn, s.queue.Front)
+	state, err := s.count(s.queue.Front)
 	if err == nil {
 		err = s.listenToFront(math.MaxUint16)
 	}
@@ -219,7 +219,7 @@ func (s *session) await(g *gathering, queue string, done func() bool) (bool, err
 		case <-s.alive.Done():
 			return false, context.Cause(s.alive)
 		case <-time.After(askAfter):
-			state, err := s.client.Count(s.alive, s.ch.Conn, queue)
+			state, err := s.count(queue)
 			if state.Messages > 0 {
 				lastReady = time.Now()
 			}

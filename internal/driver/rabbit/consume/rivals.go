@@ -51,7 +51,7 @@ func (s *session) meetRivals() (ready int, err error) {
 		return 0, nil
 	}
 	for end := time.Now().Add(patience); ; wait.For(s.alive, recountEvery) {
-		state, err := s.client.Count(s.alive, s.ch.Conn, s.queue.Name)
+		state, err := s.count(s.queue.Name)
 		if err != nil || state.Consumers == 0 || !time.Now().Before(end) {
 			s.mu.Lock()
 			defer s.mu.Unlock()

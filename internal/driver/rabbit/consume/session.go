@@ -97,18 +97,14 @@ func (s *session) prepare(ctx context.Context, steps func() error) error {
 }
 
 func (s *session) open(conn *transport.Connection) (err error) {
-	if err := s.declare(conn); err != nil {
-		return err
-	}
-	s.noteAttached()
-	if s.ch, err = conn.OpenChannel(); err != nil {
+	if s.ch, err = s.openChannel(conn); err != nil {
 		return err
 	}
 	s.acks = newAcks(s.ch.Ack, func(tag uint64) error { return s.ch.Nack(tag, false, true) })
 	s.client.Spawn(func() { s.fail(explainClose(s.ch.Reason())) })
 	context.AfterFunc(s.alive, func() { _ = s.ch.Close() })
 
-	if err := s.joinLock(conn); err != nil {
+	if err := s.joinLock(s.ch.Conn); err != nil {
 		return err
 	}
 	if s.lock != nil && !s.lock.IsOurs() {
@@ -116,6 +112,31 @@ func (s *session) open(conn *transport.Connection) (err error) {
 		return context.Cause(s.lock.Alive)
 	}
 	return s.beginReading()
+}
+
+// openChannel declares the topology on what is then the session's channel, so
+// that consumers which attach together need no more channels than they keep.
+func (s *session) openChannel(conn *transport.Connection) (*transport.Channel, error) {
+	d := s.client.Declarer(conn)
+	defer d.Close()
+	if err := s.declareWith(d); err != nil {
+		return nil, err
+	}
+	s.noteAttached()
+	if s.reader != nil {
+		switch located, err := s.reader.Locate(s.trying, conn); {
+		case err != nil:
+			return nil, err
+		case located != conn:
+			return located.OpenChannel()
+		}
+	}
+	return d.HandOver()
+}
+
+// count asks about a queue on the session's channel.
+func (s *session) count(queue string) (amqp.Queue, error) {
+	return s.client.CountOn(s.alive, s.ch, &s.asking, queue)
 }
 
 // beginReading subscribes, once the session is the queue's reader.

@@ -18,6 +18,7 @@ func (s *session) joinLock(conn *transport.Connection) (err error) {
 		return nil
 	}
 	if s.lock = s.keptLock.Load(); s.lock == nil || !s.lock.On(conn) {
+		s.releaseLock() // it may live on, on a node that has lost its replica of the stream
 		if s.lock, err = lock.Join(s.trying, s.client, conn, name, keeper); err != nil {
 			return err
 		}

@@ -25,19 +25,21 @@ type temporary struct {
 
 // declare declares the consumer's topology, unless its private queues have been dropped.
 func (c *consumer) declare(conn *transport.Connection) error {
+	d := c.client.Declarer(conn)
+	defer d.Close()
+	return c.declareWith(d)
+}
+
+func (c *consumer) declareWith(d *transport.Declarer) error {
 	c.declaring.RLock()
 	defer c.declaring.RUnlock()
 	if c.dropped {
 		return bus.ErrClosed
 	}
-	if (c.queue.Temporary || c.queue.Private) && c.attached.Load() {
-		d := c.client.Declarer(conn)
-		defer d.Close()
-		if errors.Is(d.FindQueue(c.fullName), bus.ErrNoRoute) {
-			c.missing.Store(true)
-		}
+	if (c.queue.Temporary || c.queue.Private) && c.attached.Load() && errors.Is(d.FindQueue(c.fullName), bus.ErrNoRoute) {
+		c.missing.Store(true)
 	}
-	return c.client.DeclareOn(conn, c.topology)
+	return d.Declare(c.topology)
 }
 
 // noteAttached tells the reader, before any delivery, if the queue is a new one.

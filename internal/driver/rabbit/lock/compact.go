@@ -61,7 +61,7 @@ func (c compaction) message(id string, entry []byte) bus.Message {
 }
 
 func (c compaction) run(ctx context.Context, conn *transport.Connection, entry []byte, merge func([][]byte) []byte) error {
-	ch, err := conn.OpenChannel()
+	ch, err := conn.BorrowChannel(ctx)
 	if err != nil {
 		return err
 	}

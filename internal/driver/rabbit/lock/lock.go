@@ -36,9 +36,9 @@ const (
 	patienceOfFirst     = 2 * time.Second
 )
 
-// Lock is one contender's place in line. It has a channel of its own, on the
-// connection whose work it guards, so that the broker frees the lock no sooner
-// than it takes back that connection's messages.
+// Lock is one contender's place in line. It is on the connection whose work it
+// guards, so that the broker frees the lock no sooner than it takes back that
+// connection's messages.
 type Lock struct {
 	// Alive ends, with the cause, when the lock or the place in line is gone.
 	Alive context.Context
@@ -47,9 +47,8 @@ type Lock struct {
 
 	client *transport.Client
 	queue  string
-	ch     *transport.Channel
-	end    context.CancelCauseFunc
-	late   bool // the queue had a consumer already
+	*seat
+	end context.CancelCauseFunc
 
 	firstProbe string // its id, which is also the correlation id of all the contender's probes
 	unopposed  atomic.Bool
@@ -69,20 +68,19 @@ type Keeper func(*amqp.Delivery) (keep bool, err error)
 
 // Join gets in line for the lock, until ctx ends or Release is called. keeper may be nil.
 func Join(ctx context.Context, client *transport.Client, conn *transport.Connection, queue string, keeper Keeper) (*Lock, error) {
-	ch, err := conn.OpenChannel()
+	// A keeper's message has to be back before the heir begins, which takes closing a channel.
+	seat, err := takeSeat(client, conn, queue, keeper != nil)
 	if err != nil {
-		return nil, err
+		return nil, explain(client, queue, err)
 	}
 	granted := make(chan struct{})
-	l := &Lock{Granted: granted, client: client, queue: queue, ch: ch, firstProbe: rand.Text()}
+	l := &Lock{Granted: granted, client: client, queue: queue, seat: seat, firstProbe: rand.Text()}
 	l.Alive, l.end = context.WithCancelCause(ctx)
-	incoming, err := l.subscribe()
-	context.AfterFunc(l.Alive, func() { _ = ch.Close() })
-	if err != nil {
-		l.end(err)
-		return nil, l.explain(err)
+	if !client.Spawn(func() { l.end(l.explain(l.receive(granted, keeper))) }) {
+		l.end(bus.ErrClosed)
+		return nil, bus.ErrClosed
 	}
-	client.Spawn(func() { l.end(l.explain(l.receive(incoming, granted, keeper))) })
+	context.AfterFunc(l.Alive, l.leave)
 
 	// While the broker takes no publishes, the message that an earlier holder left has to do.
 	if !client.Blocked() {
@@ -99,24 +97,12 @@ func Join(ctx context.Context, client *transport.Client, conn *transport.Connect
 	return l, nil
 }
 
-func (l *Lock) subscribe() (<-chan amqp.Delivery, error) {
-	full := l.client.Names.Full(l.queue)
-	if err := l.ch.Qos(prefetch, 0, false); err != nil {
-		return nil, err
-	}
-	before, err := l.ch.QueueDeclarePassive(full, true, false, false, false, nil)
-	if err != nil {
-		return nil, err
-	}
-	l.late = before.Consumers > 0
-	return l.ch.Consume(full, "", false, false, false, false, nil)
-}
-
-// receive runs until the channel ends, and says why it did.
-func (l *Lock) receive(incoming <-chan amqp.Delivery, granted chan<- struct{}, keeper Keeper) error {
+// receive runs until the deliveries end, and says why it did.
+func (l *Lock) receive(granted chan<- struct{}, keeper Keeper) error {
 	var held uint64
+	defer func() { l.vacate(held) }()
 	holdsProbe := true
-	for d := range incoming {
+	for d := range l.incoming {
 		l.client.Unfold(&d)
 		keep, isProbe := holdsProbe, d.Type == probeName || keeper == nil
 		if !isProbe {
@@ -218,13 +204,15 @@ func (l *Lock) On(conn *transport.Connection) bool {
 
 // Release lets the next contender in.
 func (l *Lock) Release() {
-	_ = l.ch.Close() // if it fails, the channel is gone anyway
+	l.leave()
 	l.end(nil)
 }
 
-func (l *Lock) explain(err error) error {
+func (l *Lock) explain(err error) error { return explain(l.client, l.queue, err) }
+
+func explain(client *transport.Client, queue string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("queue %q: %w", l.client.Names.Full(l.queue), transport.Refused(err))
+	return fmt.Errorf("queue %q: %w", client.Names.Full(queue), transport.Refused(err))
 }

@@ -50,7 +50,7 @@ type extent struct {
 // findExtent attaches its cursors before it
 // publishes the marker, so that each of them has something to read.
 func (r *Reader) findExtent(ctx context.Context, conn *transport.Connection, earlier marker) (e extent, err error) {
-	ch, err := conn.OpenChannel()
+	ch, err := conn.BorrowChannel(ctx)
 	if err != nil {
 		return e, err
 	}

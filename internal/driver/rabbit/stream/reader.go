@@ -32,6 +32,7 @@ type Reader struct {
 	stream string
 	id     string
 	start  place.Start
+	detour transport.Detour // set while the usual node has no replica
 
 	stoodBy  bool // another reader was at work when this one started
 	waitedOn *lock.Lock

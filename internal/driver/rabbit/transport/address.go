@@ -28,6 +28,7 @@ var (
 
 // address is one node of the broker.
 type address struct {
+	index              int // among the URLs
 	uri                amqp.URI
 	heartbeat, timeout time.Duration
 	logins             []amqp.Authentication // in order of preference
@@ -46,6 +47,7 @@ func parseAddresses(c Config) ([]address, error) {
 		if addresses[i], err = parseAddress(raw, c.TLS.Clone()); err != nil {
 			return nil, fmt.Errorf("nijn: broker address %d: %w", i+1, err)
 		}
+		addresses[i].index = i
 	}
 	return addresses, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -67,9 +68,13 @@ func (b *Client) listenForReplies(ch *Channel, address string) (*callChannel, er
 		if b.Life.Err() != nil {
 			cause = bus.ErrClosed
 		}
-		c.failAll(fmt.Errorf("%w: the way back for the reply is gone: %w", bus.ErrUnknownOutcome, cause))
+		c.failAll(wayBackGone(cause))
 	})
 	return c, nil
+}
+
+func wayBackGone(cause error) error {
+	return fmt.Errorf("%w: the way back for the reply is gone: %w", bus.ErrUnknownOutcome, cause)
 }
 
 func (c *callChannel) expect(id string, waiter chan<- answer) bool {
@@ -114,6 +119,18 @@ func (b *Client) Call(ctx context.Context, request bus.Message) (bus.Message, er
 	if !request.Transient {
 		return b.callStored(ctx, request)
 	}
+	pace := b.paces.get(&request)
+	waiting, confirm := pace.begin(time.Now())
+	call := b.callUnconfirmed
+	if confirm {
+		call = b.callOnce
+	}
+	reply, err := call(ctx, request)
+	pace.end(time.Now(), waiting, err)
+	return reply, err
+}
+
+func (b *Client) callUnconfirmed(ctx context.Context, request bus.Message) (bus.Message, error) {
 	b.address(&request)
 	for {
 		if err := ctx.Err(); err != nil {
@@ -123,10 +140,10 @@ func (b *Client) Call(ctx context.Context, request bus.Message) (bus.Message, er
 		if err != nil {
 			return bus.Message{}, unsent(err)
 		}
-		if err := b.clearToSend(ctx, ch.Conn, request.Exchange); err != nil {
+		request.ReplyTo = ch.address
+		if err := b.clearToSend(ctx, ch.Conn, &request); err != nil {
 			return bus.Message{}, err
 		}
-		request.ReplyTo = ch.address
 		waiter := make(chan answer, 1)
 		if !ch.expect(request.CorrelationID, waiter) {
 			continue
@@ -167,7 +184,7 @@ func (b *Client) Reply(ctx context.Context, replyTo string, reply bus.Message) e
 		if err != nil {
 			return unsent(err)
 		}
-		if err := b.clearToSend(ctx, ch.Conn, reply.Exchange); err != nil {
+		if err := b.clearToSend(ctx, ch.Conn, &reply); err != nil {
 			return err
 		}
 		if ch.Conn.version3() && breaksVersion3(replyTo) {

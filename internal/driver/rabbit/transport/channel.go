@@ -17,8 +17,24 @@ type Channel struct {
 	// Reason waits until the channel has closed.
 	Reason func() *amqp.Error
 
-	mu      sync.RWMutex
-	closing bool
+	mu         sync.RWMutex
+	closing    bool
+	afterClose func() // set if it is borrowed
+}
+
+func newChannel(c *Connection, ch *amqp.Channel) *Channel {
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	return &Channel{Channel: ch, Conn: c, Reason: sync.OnceValue(func() *amqp.Error {
+		reason := <-closed
+		if reason == nil {
+			return amqp.ErrClosed
+		}
+		if reason.Code == amqp.NotFound {
+			c.exchanges.forget() // one of them may have been deleted
+		}
+		c.bodies.learn(reason)
+		return reason
+	})}
 }
 
 // Close stops the acks first. The client would send them behind its goodbye,
@@ -27,6 +43,9 @@ func (c *Channel) Close() error {
 	c.mu.Lock()
 	c.closing = true
 	c.mu.Unlock()
+	if c.afterClose != nil {
+		defer c.afterClose()
+	}
 	return c.Channel.Close()
 }
 

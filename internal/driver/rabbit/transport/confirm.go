@@ -26,6 +26,10 @@ func (b *Client) openConfirmChannel(conn *Connection) (*confirmChannel, error) {
 	if err != nil {
 		return nil, err
 	}
+	return b.confirmOn(ch)
+}
+
+func (b *Client) confirmOn(ch *Channel) (*confirmChannel, error) {
 	if err := ch.Confirm(false); err != nil {
 		return nil, err
 	}

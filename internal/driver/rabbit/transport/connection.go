@@ -26,6 +26,13 @@ type Connection struct {
 	exchanges knownNames
 	// unlimited are the queues whose delivery limit is -1. The broker logs an error for each wrong guess.
 	unlimited knownNames
+	bodies    bodyLimit
+	restores  restores
+
+	tally    *channelTally // the client's
+	loans    loans
+	commonMu sync.Mutex
+	common   *CommonChannel
 }
 
 // alarm is a spell in which the broker reads nothing from publishers.
@@ -36,9 +43,10 @@ type alarm struct {
 
 func (a *alarm) Error() string { return fmt.Sprintf("the broker blocks publishers (%s)", a.reason) }
 
-func newConnection(conn *amqp.Connection, sock *socket, a address) *Connection {
+func newConnection(conn *amqp.Connection, sock *socket, a address, tally *channelTally) *Connection {
 	return &Connection{
-		amqp: conn, socket: sock, address: a,
+		amqp: conn, socket: sock, address: a, tally: tally,
+		loans:   loans{places: make(chan struct{}, maxLoans)},
 		lost:    conn.NotifyClose(make(chan *amqp.Error, 1)),
 		blocked: conn.NotifyBlocked(make(chan amqp.Blocking, 4)),
 	}
@@ -95,6 +103,18 @@ func (c *Connection) version3() bool {
 	return strings.HasPrefix(version, "3.")
 }
 
+// CancelsOnAckTimeout reports whether the broker is RabbitMQ 4.3 or later, which
+// cancels a consumer that is too slow, and leaves its channel open.
+func (c *Connection) CancelsOnAckTimeout() bool {
+	version, _ := c.amqp.Properties["version"].(string)
+	var major, minor int
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // an odd version counts as old
+	return major > 4 || major == 4 && minor >= 3
+}
+
+// Address is the host and port that were dialled.
+func (c *Connection) Address() string { return c.address.String() }
+
 // Heartbeat is the interval that the two sides agreed on, or 0 for none.
 func (c *Connection) Heartbeat() time.Duration { return c.amqp.Config.Heartbeat }
 
@@ -114,22 +134,4 @@ func (c *Connection) close() {
 	defer cut.Stop()
 	_ = c.amqp.Close() // either way the connection is gone
 	_ = c.socket.Close()
-}
-
-// OpenChannel has no timeout.
-func (c *Connection) OpenChannel() (*Channel, error) {
-	ch, err := c.amqp.Channel()
-	if err != nil {
-		return nil, err
-	}
-	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
-	return &Channel{Channel: ch, Conn: c, Reason: sync.OnceValue(func() *amqp.Error {
-		if reason := <-closed; reason != nil {
-			if reason.Code == amqp.NotFound {
-				c.exchanges.forget() // one of them may have been deleted
-			}
-			return reason
-		}
-		return amqp.ErrClosed
-	})}, nil
 }

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -18,6 +19,22 @@ const countTimeout = 250 * time.Millisecond
 // Count returns how many messages wait in a queue, and how many consumers it
 // has. A missing queue is [bus.ErrNoRoute].
 func (b *Client) Count(ctx context.Context, conn *Connection, queue string) (amqp.Queue, error) {
+	return b.count(ctx, queue, func() (*Channel, func(), error) {
+		ch, err := conn.OpenChannel()
+		return ch, func() { _ = ch.Close() }, err
+	})
+}
+
+// CountOn is Count on a channel of the caller's, which a missing queue closes.
+// It holds asking for its requests, and may change the prefetch of later subscriptions.
+func (b *Client) CountOn(ctx context.Context, ch *Channel, asking sync.Locker, queue string) (amqp.Queue, error) {
+	return b.count(ctx, queue, func() (*Channel, func(), error) {
+		asking.Lock()
+		return ch, asking.Unlock, nil
+	})
+}
+
+func (b *Client) count(ctx context.Context, queue string, take func() (ch *Channel, release func(), err error)) (amqp.Queue, error) {
 	full := b.Names.Full(queue)
 	if len(full) > bus.MaxName {
 		return amqp.Queue{}, fmt.Errorf("%w: no queue's name has more than %d bytes", bus.ErrNoRoute, bus.MaxName)
@@ -26,11 +43,11 @@ func (b *Client) Count(ctx context.Context, conn *Connection, queue string) (amq
 	defer cancel()
 	var state amqp.Queue
 	err := b.Await(ctx, func() error {
-		ch, err := conn.OpenChannel()
+		ch, release, err := take()
 		if err != nil {
 			return err
 		}
-		defer ch.Close()
+		defer release()
 		for ctx.Err() == nil {
 			asked := time.Now()
 			state, err = ch.QueueDeclarePassive(full, true, false, false, false, nil)

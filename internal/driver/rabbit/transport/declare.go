@@ -35,7 +35,7 @@ func (b *Client) Insist(ctx context.Context, f func(*Connection) error) error {
 		if err != nil {
 			return unsent(err)
 		}
-		if err = f(conn); err == nil || !conn.Gone() {
+		if err = f(conn); err == nil || !conn.Gone() || isShortage(err) {
 			return err
 		}
 		if !retries.Wait(ctx) {
@@ -49,6 +49,11 @@ func (b *Client) Insist(ctx context.Context, f func(*Connection) error) error {
 func (b *Client) DeclareOn(conn *Connection, t bus.Topology) error {
 	d := b.Declarer(conn)
 	defer d.Close()
+	return d.Declare(t)
+}
+
+// Declare creates whatever is missing from t.
+func (d *Declarer) Declare(t bus.Topology) error {
 	if d.direct != "" && len(t.Queues) > 0 {
 		if err := d.exchange(bus.Exchange{Name: d.direct, Kind: bus.Direct}); err != nil {
 			return err
@@ -111,6 +116,15 @@ func (d *Declarer) bind(queue string, to bus.Binding) error {
 	return d.Ask("queue", queue, func(ch *Channel) error {
 		return ch.QueueBind(queue, to.Pattern, to.Exchange, false, nil)
 	})
+}
+
+// HandOver returns an open channel, which is then the caller's to close.
+func (d *Declarer) HandOver() (*Channel, error) {
+	ch := d.ch
+	if d.ch = nil; ch == nil || ch.IsClosed() {
+		return d.conn.OpenChannel()
+	}
+	return ch, nil
 }
 
 // Close closes its channel.

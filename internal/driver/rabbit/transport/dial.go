@@ -28,6 +28,7 @@ func (r refusal) Unwrap() error { return r.error }
 
 // dial opens a connection, which the broker lists under the program's name and role.
 func (b *Client) dial(ctx context.Context, a address, role string) (*Connection, error) {
+	a = b.addresses.latest(a)
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 
@@ -52,10 +53,12 @@ func (b *Client) dial(ctx context.Context, a address, role string) (*Connection,
 	for i, mechanism := range a.logins {
 		logins[i] = &login{mechanism, properties}
 	}
+	guard := &frameGuard{from: sock}
+	guard.frameMax.Store(frameSize)
 	guarded := struct {
 		io.Reader
 		io.WriteCloser
-	}{&frameGuard{from: sock}, sock}
+	}{guard, sock}
 	conn, err := amqp.Open(guarded, amqp.Config{
 		SASL:       logins,
 		ChannelMax: a.uri.ChannelMax,
@@ -84,7 +87,8 @@ func (b *Client) dial(ctx context.Context, a address, role string) (*Connection,
 		return nil, a.explain(err)
 	}
 	sock.expectEvery(conn.Config.Heartbeat * 3 / 2)
-	return newConnection(conn, sock, a), nil
+	guard.frameMax.Store(int64(conn.Config.FrameSize))
+	return newConnection(conn, sock, a, &b.channels), nil
 }
 
 // explain names the node and, where a setting is at fault, the fix.

@@ -61,7 +61,7 @@ func (b *Client) lookFor(conn *Connection, name string) error {
 	d := Declarer{conn: conn}
 	defer d.Close()
 	err := d.FindExchange(name)
-	if Objection(err) != nil && b.keepsExchange(name) && b.restore(conn) == nil {
+	if Objection(err) != nil && b.keepsExchange(name) && b.redeclare(conn) == nil {
 		err = d.FindExchange(name)
 	}
 	switch o := Objection(err); {
@@ -81,10 +81,34 @@ func (b *Client) keepsExchange(name string) bool {
 	return declared || slices.ContainsFunc(b.OwnExchanges(), func(e bus.Exchange) bool { return e.Name == name })
 }
 
-// clearToSend waits until a message for the exchange may be written. It is no
-// error if the connection is lost meanwhile: writing then fails, and the sender starts over.
-func (b *Client) clearToSend(ctx context.Context, conn *Connection, exchange string) error {
-	err := b.checkExchange(ctx, conn, exchange)
+// vet fails if the broker would close the channel or the connection over m,
+// which is new and has its address on the wire.
+func (b *Client) vet(ctx context.Context, conn *Connection, m *bus.Message) error {
+	if err := conn.checkNew(m); err != nil {
+		return err
+	}
+	return b.vetBody(ctx, conn, m)
+}
+
+// vetCopy is vet for a message that has been on the wire, and may fill its frame.
+func (b *Client) vetCopy(ctx context.Context, conn *Connection, m *bus.Message) error {
+	if err := conn.checkFrame(m, 0); err != nil {
+		return err
+	}
+	return b.vetBody(ctx, conn, m)
+}
+
+func (b *Client) vetBody(ctx context.Context, conn *Connection, m *bus.Message) error {
+	if err := b.checkExchange(ctx, conn, m.Exchange); err != nil {
+		return err
+	}
+	return b.checkBody(ctx, conn, m)
+}
+
+// clearToSend waits until m may be written. It is no error if the connection is
+// lost meanwhile: writing then fails, and the sender starts over.
+func (b *Client) clearToSend(ctx context.Context, conn *Connection, m *bus.Message) error {
+	err := b.vet(ctx, conn, m)
 	if err == nil || conn.Gone() {
 		err = conn.admit(ctx)
 	}

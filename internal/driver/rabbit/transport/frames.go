@@ -1,36 +1,44 @@
 package transport
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
+	"iter"
 	"slices"
+	"sync/atomic"
 )
 
 // The AMQP client drops its connection on reading headers that are too deep,
-// too many or too large, though the broker stores and delivers them. One such
-// message would stop every consumer on the bus, at each delivery. The
-// frameGuard hands the client those headers as one value of bytes instead.
+// too many or too large for a frame, though the broker stores and delivers
+// them. One such message would stop every consumer on the bus, at each
+// delivery. The frameGuard keeps the headers that the client can read, and
+// hands it the start of the others as one value of bytes.
 const (
 	headerUnreadable = "nijn-unreadable"
-	// maxUnreadable leaves room in the frame to park the message.
-	maxUnreadable = 112 << 10
 
 	readableDepth   = 32
 	readableEntries = 8192
+	// keptEntries leaves room for the headers that a copy gains.
+	keptEntries = 4096
+	smallEntry  = 512
 
 	framePrefix      = 7 // type, channel and size
 	contentHeader    = 2 // the type of the frame that holds a message's properties
 	propertiesOffset = framePrefix + 12
 	// harmlessSize is too small for readableDepth levels, at five bytes each.
 	harmlessSize = 5 * readableDepth
+	// largestMessage is the most that max_message_size can be. A larger frame is no message.
+	largestMessage = 512 << 20
 )
 
 // frameGuard is a reader of whole, readable frames.
 type frameGuard struct {
-	from    io.Reader
-	buffer  []byte
-	pending []byte // of buffer, what has not been passed on
-	rest    int64  // what is left of a frame that is passed on unseen
+	from     io.Reader
+	frameMax atomic.Int64
+	buffer   []byte
+	pending  []byte // what has not been passed on
+	rest     int64  // what is left of a frame that is passed on unseen
 }
 
 func (g *frameGuard) Read(p []byte) (int, error) {
@@ -50,25 +58,38 @@ func (g *frameGuard) Read(p []byte) (int, error) {
 }
 
 func (g *frameGuard) nextFrame() error {
-	g.buffer = slices.Grow(g.buffer[:0], framePrefix)[:framePrefix]
-	if _, err := io.ReadFull(g.from, g.buffer); err != nil {
+	g.buffer = g.buffer[:0]
+	if err := g.fill(framePrefix); err != nil {
 		return err
 	}
 	size := int64(binary.BigEndian.Uint32(g.buffer[3:])) + 1 // with the end marker
-	if g.buffer[0] != contentHeader || size <= harmlessSize || size > 2*frameSize {
+	if g.buffer[0] != contentHeader || size <= harmlessSize || size > largestMessage {
 		g.pending, g.rest = g.buffer, size
 		return nil
 	}
-	g.buffer = slices.Grow(g.buffer, int(size))[:framePrefix+size]
-	if _, err := io.ReadFull(g.from, g.buffer[framePrefix:]); err != nil {
+	if err := g.fill(framePrefix + int(size)); err != nil {
 		return err
 	}
-	g.pending = defuse(g.buffer)
+	if g.pending = defuse(g.buffer, int(g.frameMax.Load())); len(g.buffer) > frameSize {
+		g.buffer = nil
+	}
 	return nil
 }
 
-// defuse returns a content header frame as it is, or with its headers wrapped.
-func defuse(frame []byte) []byte {
+// fill reads until the buffer has so many bytes. It takes memory only as they come.
+func (g *frameGuard) fill(size int) error {
+	for have := len(g.buffer); have < size; have = len(g.buffer) {
+		n := min(size-have, max(have, frameSize))
+		g.buffer = slices.Grow(g.buffer, n)[:have+n]
+		if _, err := io.ReadFull(g.from, g.buffer[have:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// defuse returns a content header frame as it is, or with headers that the client can read.
+func defuse(frame []byte, frameMax int) []byte {
 	const hasContentType, hasEncoding, hasHeaders = 0x80, 0x40, 0x20
 	flags, at := frame[propertiesOffset], propertiesOffset+2
 	for _, flag := range []byte{hasContentType, hasEncoding} {
@@ -80,38 +101,97 @@ func defuse(frame []byte) []byte {
 		return frame
 	}
 	table, after, ok := cutLong(frame[at:])
-	if !ok || len(after) == 0 || len(frame) <= frameSize && readable(table, true, 0) {
+	if !ok || len(after) == 0 || len(frame) <= frameMax && readable(table, true, 0) {
 		return frame
 	}
 
-	table = table[:min(len(table), maxUnreadable)]
-	entry := append(append([]byte{byte(len(headerUnreadable))}, headerUnreadable...), 'x')
-	entry = append(binary.BigEndian.AppendUint32(entry, uint32(len(table))), table...)
-	out := slices.Concat(frame[:at], binary.BigEndian.AppendUint32(nil, uint32(len(entry))), entry, after)
+	// An eighth of the frame stays free, to retry or park the message.
+	table = salvage(table, frameMax-frameMax/8-(len(frame)-len(table)))
+	out := slices.Concat(frame[:at], binary.BigEndian.AppendUint32(nil, uint32(len(table))), table, after)
 	binary.BigEndian.PutUint32(out[3:], uint32(len(out)-framePrefix-1))
 	return out
 }
 
+// salvage returns a readable table of about room bytes at most. The headers
+// that steer a delivery are the first to be kept, and large ones the last.
+func salvage(table []byte, room int) (kept []byte) {
+	wrapper := append(append([]byte{byte(len(headerUnreadable))}, headerUnreadable...), 'x')
+	room -= len(wrapper) + 4
+	isKept := map[int]bool{} // by offset
+	for _, wanted := range []func(entry []byte) bool{
+		func(e []byte) bool {
+			return len(e) <= smallEntry && (bytes.HasPrefix(e[1:], []byte("x-")) || bytes.HasPrefix(e[1:], []byte("nijn-")))
+		},
+		func(e []byte) bool { return len(e) <= smallEntry },
+		func([]byte) bool { return true },
+	} {
+		for at, e := range entries(table) {
+			if len(isKept) == keptEntries {
+				break
+			}
+			wrapsEarlier := bytes.HasPrefix(e, wrapper[:len(wrapper)-1])
+			if len(kept)+len(e) <= room && wanted(e) && !wrapsEarlier && !isKept[at] && readable(e, true, 0) {
+				kept, isKept[at] = append(kept, e...), true
+			}
+		}
+	}
+	var rest []byte
+	for at, e := range entries(table) {
+		left := room - len(kept) - len(rest)
+		if left <= 0 {
+			break
+		}
+		if !isKept[at] {
+			rest = append(rest, e[:min(len(e), left)]...)
+		}
+	}
+	return slices.Concat(kept, wrapper, binary.BigEndian.AppendUint32(nil, uint32(len(rest))), rest)
+}
+
+// entries yields each of a table's entries, name and all, with its offset. A malformed one runs to the end.
+func entries(table []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for at := 0; at < len(table); {
+			_, _, after, _ := cutValue(skipName(table[at:]))
+			end := len(table) - len(after)
+			if !yield(at, table[at:end]) {
+				return
+			}
+			at = end
+		}
+	}
+}
+
+func skipName(entry []byte) []byte { return entry[min(1+int(entry[0]), len(entry)):] }
+
 // fixedWidth is the size of each kind of value that has one, plus 1 for its kind.
 var fixedWidth = [256]int{'V': 1, 't': 2, 'b': 2, 'B': 2, 's': 3, 'u': 3, 'I': 5, 'i': 5, 'f': 5, 'D': 6, 'l': 9, 'd': 9, 'T': 9}
 
+// cutValue splits off a value of a table or list.
+func cutValue(b []byte) (kind byte, value, after []byte, ok bool) {
+	if len(b) == 0 {
+		return 0, nil, nil, false
+	}
+	switch kind = b[0]; kind {
+	case 'F', 'A', 'S', 'x':
+		value, after, ok = cutLong(b[1:])
+	default:
+		if width := fixedWidth[kind]; width > 0 && width <= len(b) {
+			value, after, ok = b[1:width], b[width:], true
+		}
+	}
+	return kind, value, after, ok
+}
+
 // readable reports whether the client can read a table, or a list, which has no names.
 func readable(fields []byte, named bool, depth int) bool {
-	for entries := 1; len(fields) > 0; entries++ {
+	for count := 1; len(fields) > 0; count++ {
 		if named {
-			fields = fields[min(1+int(fields[0]), len(fields)):]
+			fields = skipName(fields)
 		}
-		if len(fields) == 0 || entries > readableEntries {
-			return false
-		}
-		kind := fields[0]
-		if width := fixedWidth[kind]; width > 0 && width <= len(fields) {
-			fields = fields[width:]
-			continue
-		}
-		value, after, ok := cutLong(fields[1:])
+		kind, value, after, ok := cutValue(fields)
 		nested := kind == 'F' || kind == 'A'
-		if !ok || nested && (depth >= readableDepth || !readable(value, kind == 'F', depth+1)) || !nested && kind != 'S' && kind != 'x' {
+		if !ok || count > readableEntries || nested && (depth >= readableDepth || !readable(value, kind == 'F', depth+1)) {
 			return false
 		}
 		fields = after

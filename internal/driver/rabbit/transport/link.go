@@ -13,9 +13,8 @@ import (
 
 // link keeps one connection open, from first use until the bus closes.
 type link struct {
-	client    *Client
-	role      string
-	addresses []address
+	client *Client
+	role   string
 	// prepare runs on each new connection before anyone else may use it.
 	prepare func(*Connection) error
 	start   sync.Once
@@ -29,10 +28,10 @@ type link struct {
 	changed chan struct{} // closed and replaced at each change
 }
 
-func newLink(b *Client, role string, addresses []address, prepare func(*Connection) error) *link {
+func newLink(b *Client, role string, first address, prepare func(*Connection) error) *link {
 	return &link{
-		client: b, role: role, addresses: addresses, prepare: prepare,
-		err:     fmt.Errorf("not yet connected to RabbitMQ at %s", addresses[0]),
+		client: b, role: role, prepare: prepare,
+		err:     fmt.Errorf("not yet connected to RabbitMQ at %s", first),
 		changed: make(chan struct{}),
 	}
 }
@@ -94,15 +93,15 @@ func (l *link) maintain() {
 	retries := NewBackoff()
 	var refused error
 	for next := 0; life.Err() == nil; next++ {
-		a, endsRound := l.addresses[next%len(l.addresses)], (next+1)%len(l.addresses) == 0
+		addresses := l.client.addresses.current()
+		a, endsRound := addresses[next%len(addresses)], (next+1)%len(addresses) == 0
 		began := time.Now()
 		conn, err := l.connect(a)
 		if err == nil {
 			log.Info("connected to RabbitMQ", "address", a.String(), "vhost", a.uri.Vhost)
 			l.set(conn, nil)
 			refused = nil
-			err = conn.watch(life, log)
-			conn.close()
+			err = l.client.attend(life, conn, log)
 			retries.Recovered(began)
 		}
 		if life.Err() != nil {

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -26,10 +27,12 @@ func (b *Client) Publish(ctx context.Context, msgs ...bus.Message) error {
 	return s.result(b.ship(ctx, s))
 }
 
-// Store is Publish for messages that have been on the wire before, and so need
-// no check. It says which of them are stored.
+// Store is Publish for messages that have been on the wire before. It says which
+// of them are stored. One that is over a limit of the broker's holds up no
+// other, and the error matches [bus.ErrLimit] only if all others are stored.
 func (b *Client) Store(ctx context.Context, msgs []bus.Message) (done []bool, err error) {
 	s := b.newShipment(msgs)
+	s.leftOut = new(error)
 	err = s.result(b.ship(ctx, s))
 	done = make([]bool, len(msgs))
 	for i, p := range s.parcels {
@@ -48,12 +51,7 @@ func (b *Client) ship(ctx context.Context, s shipment) error {
 		if err != nil {
 			return err
 		}
-		for i := range s.msgs {
-			if err = b.checkExchange(ctx, ch.Conn, s.msgs[i].Exchange); err != nil {
-				break
-			}
-		}
-		if err != nil {
+		if err = b.vetAll(ctx, ch.Conn, s); err != nil {
 			if ch.Conn.Gone() {
 				continue
 			}
@@ -65,7 +63,7 @@ func (b *Client) ship(ctx context.Context, s shipment) error {
 			err = b.sendAlone(ctx, ch.Conn, s)
 		}
 		if o := Objection(err); o != nil && o.Code == amqp.NotFound {
-			if b.Await(ctx, func() error { return b.restore(ch.Conn) }) == nil {
+			if b.Await(ctx, func() error { return b.redeclare(ch.Conn) }) == nil {
 				err = b.sendAlone(ctx, ch.Conn, s)
 			}
 		}
@@ -75,14 +73,42 @@ func (b *Client) ship(ctx context.Context, s shipment) error {
 	}
 }
 
+// vetAll looks at the messages that are still to be sent.
+func (b *Client) vetAll(ctx context.Context, conn *Connection, s shipment) error {
+	for i := range s.msgs {
+		var err error
+		switch p, m := &s.parcels[i], &s.msgs[i]; {
+		case p.fate > inDoubt:
+		case s.leftOut == nil:
+			err = b.vet(ctx, conn, m)
+		default:
+			if err = b.vetCopy(ctx, conn, m); errors.Is(err, bus.ErrLimit) {
+				p.fate, *s.leftOut, err = oversized, err, nil
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (b *Client) sendAlone(ctx context.Context, conn *Connection, s shipment) error {
+	for i := range s.msgs {
+		if err := conn.checkFrame(&s.msgs[i], 0); err != nil && s.parcels[i].fate <= inDoubt {
+			return err
+		}
+	}
 	var ch *confirmChannel
 	finished := make(chan struct{})
 	defer close(finished)
-	err := b.Await(ctx, func() (err error) {
-		if ch, err = b.openConfirmChannel(conn); err == nil {
-			b.Spawn(func() { <-finished; _ = ch.Close() })
+	err := b.Await(ctx, func() error {
+		borrowed, err := conn.BorrowChannel(ctx)
+		if err != nil {
+			return err
 		}
+		defer b.Spawn(func() { <-finished; _ = borrowed.Close() })
+		ch, err = b.confirmOn(borrowed)
 		return err
 	})
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,8 +20,8 @@ const (
 	restoreTimeout = 5 * time.Second
 	unboundTimeout = 500 * time.Millisecond
 	tendEvery      = 30 * time.Second
-	// restoreChannels stays well below the channels that a connection may have.
-	restoreChannels = 128
+	// restoreChannels is as many as senders use later on.
+	restoreChannels = 4
 )
 
 // declareExchange runs first on every new connection.
@@ -109,36 +111,97 @@ func (b *Client) restore(conn *Connection) error {
 	if err := b.declareExchange(conn); err != nil {
 		return err
 	}
-	// Exchanges go first, since one topology may bind to another's.
+	exchanges, bound, unbound := b.stages()
+	for _, stage := range [][]duty{exchanges, bound} {
+		if _, err := b.fulfil(conn, stage, restoreChannels, restoreTimeout); err != nil {
+			return err
+		}
+	}
+	// The sender to a missing queue is told so, and need not wait long. The broker
+	// does not answer for a classic queue whose node is down, and command queues are classic.
+	for len(unbound) > 0 {
+		n := min(len(unbound), restoreChannels)
+		late, err := b.fulfil(conn, unbound[:n], n, unboundTimeout)
+		if unbound = unbound[n:]; late {
+			b.Spawn(func() { _, _ = b.fulfil(conn, unbound, 1, restoreTimeout) }) // it logs its faults
+		}
+		if late || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restores lets those who ask for a redeclare at the same time share one.
+type restores struct {
+	begun atomic.Int64
+	mu    sync.Mutex
+	err   error // of the last
+}
+
+// redeclare is restore for a connection that is in use, and has one channel to spare.
+func (b *Client) redeclare(conn *Connection) error {
+	r := &conn.restores
+	before := r.begun.Load()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.begun.CompareAndSwap(before, before+1) {
+		if r.err = b.declareExchange(conn); r.err == nil {
+			_, r.err = b.fulfil(conn, slices.Concat(b.stages()), 1, restoreTimeout)
+		}
+	}
+	return r.err
+}
+
+// stages returns the duties in the order of their urgency. Exchanges go first,
+// since one topology may bind to another's.
+func (b *Client) stages() (exchanges, bound, unbound []duty) {
 	duties := b.duties()
-	var exchanges []duty
 	for _, e := range exchangesOf(duties) {
 		if !slices.Contains(b.OwnExchanges(), e) {
 			exchanges = append(exchanges, b.dutyFor(bus.Topology{Exchanges: []bus.Exchange{e}}))
 		}
 	}
-	b.fulfil(conn, exchanges)
-	b.fulfil(conn, append(duties, duty{declare: func(*Connection) error { return b.rebindReplies() }}))
-	return nil
+	bound = []duty{{declare: func(*Connection) error { return b.rebindReplies() }}}
+	for _, d := range duties {
+		if len(d.topology.Queues) == 0 || slices.ContainsFunc(d.topology.Queues, func(q bus.Queue) bool { return len(q.Bindings) > 0 }) {
+			bound = append(bound, d)
+		} else {
+			unbound = append(unbound, d)
+		}
+	}
+	return exchanges, bound, unbound
 }
 
-// fulfil works side by side: one queue's fault must not stop all publishing,
-// nor delay the other queues' bindings.
-func (b *Client) fulfil(conn *Connection, duties []duty) {
-	var declaring errgroup.Group
-	declaring.SetLimit(restoreChannels)
+// fulfil works on so many duties at once, and reports whether it has left one
+// to finish by itself. One queue's fault must not stop all publishing, so it
+// fails only for want of channels.
+func (b *Client) fulfil(conn *Connection, duties []duty, channels int, patience time.Duration) (late bool, err error) {
+	var overdue atomic.Bool
+	declaring, going := errgroup.WithContext(b.Life)
+	declaring.SetLimit(channels)
 	for _, d := range duties {
 		declaring.Go(func() error {
-			ctx, cancel := context.WithTimeout(b.Life, restorePatience(d.topology))
+			if going.Err() != nil || conn.Gone() {
+				return nil
+			}
+			ctx, cancel := context.WithTimeout(b.Life, patience)
 			defer cancel()
 			err := b.Await(ctx, func() error { return d.declare(conn) })
 			if err != nil && b.Life.Err() == nil && !errors.Is(err, bus.ErrClosed) {
 				b.Log.Warn("something is not declared again yet", "queue", firstQueue(d.topology), "cause", err.Error())
 			}
+			if errors.Is(err, context.DeadlineExceeded) {
+				overdue.Store(true)
+			}
+			if isShortage(err) {
+				return err
+			}
 			return nil
 		})
 	}
-	_ = declaring.Wait() // each has logged its fault
+	err = declaring.Wait()
+	return overdue.Load(), err
 }
 
 func firstQueue(t bus.Topology) string {
@@ -148,23 +211,13 @@ func firstQueue(t bus.Topology) string {
 	return t.Queues[0].Name
 }
 
-// restorePatience is short where no binding is at stake, since the sender to a
-// missing queue is told so. The broker does not answer for a classic queue
-// whose node is down, and command queues are classic.
-func restorePatience(t bus.Topology) time.Duration {
-	if len(t.Queues) == 0 || slices.ContainsFunc(t.Queues, func(q bus.Queue) bool { return len(q.Bindings) > 0 }) {
-		return restoreTimeout
-	}
-	return unboundTimeout
-}
-
 // tend restores now and then, because the broker tells nobody when an
 // exchange, a binding or a delay queue is deleted.
 func (b *Client) tend() {
 	for wait.For(b.Life, tendEvery) {
 		if conn, err := b.receiving.now(); err == nil {
-			if err := b.restore(conn); err != nil && b.Life.Err() == nil {
-				b.Log.Warn("cannot declare the exchange again", "cause", err.Error())
+			if err := b.redeclare(conn); err != nil && b.Life.Err() == nil {
+				b.Log.Warn("cannot declare the topology again", "cause", err.Error())
 			}
 		}
 	}

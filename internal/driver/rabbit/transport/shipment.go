@@ -15,6 +15,8 @@ import (
 type shipment struct {
 	msgs    []bus.Message
 	parcels []parcel
+	// leftOut is set for copies, which go without any that is over a limit. It gets the cause.
+	leftOut *error
 }
 
 type parcel struct {
@@ -29,6 +31,7 @@ const (
 	inDoubt
 	stored
 	unrouted
+	oversized
 	nacked
 )
 
@@ -40,7 +43,7 @@ func (b *Client) newShipment(msgs []bus.Message) shipment {
 			b.address(&msgs[i])
 		}
 	}
-	return shipment{msgs, make([]parcel, len(msgs))}
+	return shipment{msgs: msgs, parcels: make([]parcel, len(msgs))}
 }
 
 // address gives m the exchange and key that it has on the wire.
@@ -105,6 +108,8 @@ func (s shipment) result(cause error) error {
 		return &bus.RefusedError{Indexes: nackedAt, Unrouted: unroutedAt}
 	case unroutedAt != nil:
 		return &bus.UnroutedError{Indexes: unroutedAt}
+	case count[oversized] > 0:
+		return *s.leftOut
 	}
 	return nil
 }

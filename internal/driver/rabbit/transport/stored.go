@@ -8,7 +8,7 @@ import (
 	"github.com/nijn/nijn/bus"
 )
 
-// storedChannel sends the requests that are confirmed. Transient ones have a
+// storedChannel sends the requests that are confirmed. The others have a
 // channel of their own, so that they do not pay for confirms.
 type storedChannel struct {
 	*confirmChannel
@@ -50,10 +50,25 @@ func (b *Client) callStored(ctx context.Context, request bus.Message) (bus.Messa
 	return reply, err
 }
 
+// callOnce sends a transient request with a confirm, and never twice.
+func (b *Client) callOnce(ctx context.Context, request bus.Message) (bus.Message, error) {
+	// A lack of channels is to show at the first call, and not under load.
+	if _, err := b.calls.get(ctx); err != nil {
+		return bus.Message{}, unsent(err)
+	}
+	s := b.newShipment([]bus.Message{request})
+	reply, err := b.callOn(ctx, &b.storedCalls, s)
+	if o := Objection(err); o != nil && s.parcels[0].fate == inDoubt {
+		// It may have been another's request that closed the channel.
+		err = wayBackGone(o)
+	}
+	return reply, err
+}
+
 func (b *Client) callOn(ctx context.Context, l *sharedChannel[*storedChannel], s shipment) (bus.Message, error) {
 	request := &s.msgs[0]
 	for {
-		ch, replies, err := b.storedRoute(ctx, l, request.Exchange)
+		ch, replies, err := b.storedRoute(ctx, l, request)
 		if errors.Is(err, errStartOver) {
 			continue
 		}
@@ -75,7 +90,8 @@ func (b *Client) callOn(ctx context.Context, l *sharedChannel[*storedChannel], s
 				return reply, nil
 			}
 		}
-		if err == nil || Objection(err) != nil || !ch.Conn.Gone() {
+		unwritten := s.parcels[0].fate == notSent && ch.IsClosed()
+		if !unwritten && (err == nil || Objection(err) != nil || !ch.Conn.Gone() || request.Transient) {
 			return bus.Message{}, s.result(err)
 		}
 	}
@@ -83,8 +99,8 @@ func (b *Client) callOn(ctx context.Context, l *sharedChannel[*storedChannel], s
 
 var errStartOver = errors.New("the connection was lost")
 
-// storedRoute returns the way out for a stored request, and the way back.
-func (b *Client) storedRoute(ctx context.Context, l *sharedChannel[*storedChannel], exchange string) (*storedChannel, *callChannel, error) {
+// storedRoute returns the way out for a confirmed request, and the way back.
+func (b *Client) storedRoute(ctx context.Context, l *sharedChannel[*storedChannel], request *bus.Message) (*storedChannel, *callChannel, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
@@ -92,7 +108,7 @@ func (b *Client) storedRoute(ctx context.Context, l *sharedChannel[*storedChanne
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := b.checkExchange(ctx, ch.Conn, exchange); err != nil {
+	if err := b.vet(ctx, ch.Conn, request); err != nil {
 		if ch.Conn.Gone() {
 			err = errStartOver
 		}

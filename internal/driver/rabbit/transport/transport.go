@@ -22,9 +22,10 @@ import (
 // Config is rabbitmq.Config, which explains the fields.
 type Config struct {
 	bus.Settings
-	URLs   []string
-	TLS    *tls.Config
-	Logger *slog.Logger
+	URLs      []string
+	RenewURLs func() ([]string, error)
+	TLS       *tls.Config
+	Logger    *slog.Logger
 }
 
 // Client keeps its connections to one broker open, until it is closed.
@@ -38,6 +39,12 @@ type Client struct {
 	end     context.CancelFunc
 	running sync.WaitGroup
 	closing sync.Once
+
+	addresses addressBook
+	renews    bool // the addresses can change
+	channels  channelTally
+	apart     knownNames // the queues that may not use a common channel
+	paces     paces
 
 	sending, receiving *link
 	confirmed          sharedChannel[*confirmChannel]
@@ -74,10 +81,11 @@ func New(c Config) (*Client, error) {
 		Log:      cmp.Or(c.Logger, slog.Default()),
 		users:    map[*User]struct{}{},
 	}
+	b.addresses, b.renews = addressBook{log: b.Log, config: c, known: addresses}, c.RenewURLs != nil
 	b.Life, b.end = context.WithCancel(context.Background())
-	b.sending = newLink(b, "publishing", addresses, b.restore)
-	b.receiving = newLink(b, "consuming", addresses, b.declareExchange)
-	b.inspecting = newLink(b, "inspecting", addresses, func(*Connection) error { return nil })
+	b.sending = newLink(b, "publishing", addresses[0], b.restore)
+	b.receiving = newLink(b, "consuming", addresses[0], b.declareExchange)
+	b.inspecting = newLink(b, "inspecting", addresses[0], func(*Connection) error { return nil })
 	b.confirmed.link, b.confirmed.open = b.sending, b.openConfirmChannel
 	b.calls.link, b.calls.open = b.sending, b.openCallChannel
 	b.storedCalls.link, b.storedCalls.open = b.sending, b.openStoredChannel
@@ -195,7 +203,7 @@ func (b *Client) currentUsers() []*User {
 
 // unsent marks an error that came up before anything went on the wire.
 func unsent(cause error) error {
-	if errors.Is(cause, bus.ErrClosed) || errors.Is(cause, bus.ErrRefused) {
+	if errors.Is(cause, bus.ErrClosed) || errors.Is(cause, bus.ErrRefused) || errors.Is(cause, bus.ErrLimit) {
 		return cause
 	}
 	return fmt.Errorf("%w: %w", bus.ErrUnavailable, cause)
