@@ -58,7 +58,7 @@ func (e *Env) Open() (*Broker, error) {
 		return nil, err
 	}
 	log := slog.New(slog.NewTextHandler(e.Err, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	where := rabbitmq.Config{Settings: config.Bus, URLs: config.URLs(), Logger: log}
+	where := rabbitmq.Config{Settings: config.Bus, URLs: config.URLs(), RenewURLs: config.RenewURLs, Logger: log}
 	rabbit, err := rabbitmq.New(where)
 	if err != nil {
 		return nil, err
