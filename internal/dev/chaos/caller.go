@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/publisher"
 )
@@ -100,7 +101,8 @@ func judge(c square, result int64, err error) kind {
 	case !c.Refuse && err == nil && result == c.N*c.N, c.Refuse && isRefusal && refused.N == c.N:
 		return answered
 	case errors.Is(err, publisher.ErrTimeout), errors.Is(err, publisher.ErrUnknownOutcome),
-		errors.Is(err, publisher.ErrUnavailable), errors.Is(err, publisher.ErrNoRoute):
+		errors.Is(err, publisher.ErrUnavailable), errors.Is(err, publisher.ErrNoRoute),
+		errors.As(err, new(*bus.RefusedError)): // the queue's node is down
 		return unanswered
 	}
 	return wrong

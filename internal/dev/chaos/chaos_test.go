@@ -60,6 +60,9 @@ func TestChaos(t *testing.T) {
 		t.Run(sc.name, func(t *testing.T) {
 			t.Logf("seed %d", *seed)
 			r := &run{stage: newStage(t), random: rand.New(rand.NewPCG(*seed, 0)), nodes: sc.nodes(t)}
+			if len(r.nodes) > 1 {
+				t.Run("stream with no local replica", func(t *testing.T) { readStreamFromAnotherNode(t, r.nodes) })
+			}
 			for i := range 3 {
 				r.services = append(r.services, r.start("service", newRoute(t, r.nodes, i)))
 			}
