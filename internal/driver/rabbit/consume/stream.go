@@ -25,6 +25,7 @@ func (s *session) beginStream() error {
 	s.reading, s.acks.delay = reading, streamAckDelay
 	prefetch := s.prefetch()
 	s.mu.Unlock()
+	s.client.Spawn(func() { s.fail(s.reader.WatchReplica(s.alive, s.ch.Conn)) })
 	return s.subscribe(prefetch)
 }
 

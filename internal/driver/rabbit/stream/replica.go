@@ -4,9 +4,13 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nijn/nijn/internal/driver/rabbit/transport"
+	"github.com/nijn/nijn/internal/wait"
 )
+
+const replicaLookEvery = 10 * time.Second
 
 // Locate returns a connection to a node that has a replica of the stream, since
 // no other can serve it. That is the usual one if possible, and else one of the
@@ -32,6 +36,17 @@ func (r *Reader) Locate(ctx context.Context, usual *transport.Connection) (*tran
 		d.Close()
 	}
 	return nil, fmt.Errorf("%w; list a node that has one among the broker's URLs, or add a replica with rabbitmq-streams add_replica", err)
+}
+
+// WatchReplica returns once conn's node has lost its replica, or ctx ends. The
+// broker tells a consumer nothing of that, and only falls silent.
+func (r *Reader) WatchReplica(ctx context.Context, conn *transport.Connection) error {
+	for wait.For(ctx, replicaLookEvery) {
+		if err := r.tryReplica(ctx, conn); lacksReplica(err) {
+			return err
+		}
+	}
+	return context.Cause(ctx)
 }
 
 func (r *Reader) tryReplica(ctx context.Context, conn *transport.Connection) error {
