@@ -175,7 +175,7 @@ func (b *Client) stages() (exchanges, bound, unbound []duty) {
 
 // fulfil works on so many duties at once, and reports whether it has left one
 // to finish by itself. One queue's fault must not stop all publishing, so it
-// fails only for want of channels.
+// fails only for want of channels that no such duty holds.
 func (b *Client) fulfil(conn *Connection, duties []duty, channels int, patience time.Duration) (late bool, err error) {
 	var overdue atomic.Bool
 	declaring, going := errgroup.WithContext(b.Life)
@@ -184,6 +184,10 @@ func (b *Client) fulfil(conn *Connection, duties []duty, channels int, patience 
 		declaring.Go(func() error {
 			if going.Err() != nil || conn.Gone() {
 				return nil
+			}
+			patience := patience
+			if overdue.Load() && channels > 1 {
+				patience = unboundTimeout // a node is down, and publishers are waiting
 			}
 			ctx, cancel := context.WithTimeout(b.Life, patience)
 			defer cancel()
@@ -194,7 +198,7 @@ func (b *Client) fulfil(conn *Connection, duties []duty, channels int, patience 
 			if errors.Is(err, context.DeadlineExceeded) {
 				overdue.Store(true)
 			}
-			if isShortage(err) {
+			if isShortage(err) && !overdue.Load() {
 				return err
 			}
 			return nil

@@ -58,8 +58,11 @@ func (b *Client) callOnce(ctx context.Context, request bus.Message) (bus.Message
 	}
 	s := b.newShipment([]bus.Message{request})
 	reply, err := b.callOn(ctx, &b.storedCalls, s)
-	if o := Objection(err); o != nil && s.parcels[0].fate == inDoubt {
-		// It may have been another's request that closed the channel.
+	switch o := Objection(err); {
+	case err == nil || s.parcels[0].fate != inDoubt:
+	case b.Life.Err() != nil:
+		err = wayBackGone(bus.ErrClosed)
+	case o != nil: // it may have been another's request that closed the channel
 		err = wayBackGone(o)
 	}
 	return reply, err
