@@ -119,3 +119,22 @@ func TestLockOutlivesItsNeighbours(t *testing.T) {
 		t.Errorf("the other queue lost its delivery: %v", err)
 	}
 }
+
+func TestRefusedLockKeepsAwayFromTheOthers(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rabbittest.Shared(t).NewUserWith(t, rabbittest.URL(t), ".*", ".*", "^(good.*|bad|bad.retry)$"), bus.Settings{})
+	refused := func() {
+		t.Helper()
+		_, err := r.Consume(r.ctx, bus.Subscription{Queue: "bad", Topology: bus.Topology{Queues: lockedQueue("bad")}})
+		r.fails("Consume", err, bus.ErrRefused, "bad.lock")
+	}
+	refused()
+	good := r.consume(lockedQueue("good")...)
+	must(t, r.Publish(r.ctx, bus.Message{RoutingKey: "good"}))
+	inHand := r.next(good)
+	refused()
+	must(t, r.Publish(r.ctx, bus.Message{RoutingKey: "good", ID: "second"}))
+	if d := r.next(good); d.ID != "second" || inHand.Lost() != nil {
+		t.Errorf("the other queue got %q, and lost its delivery to %v; want it undisturbed", d.ID, inHand.Lost())
+	}
+}
