@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 	"unicode"
@@ -70,14 +69,10 @@ func inMilliseconds(t time.Time) time.Time { return time.Unix(t.UnixMilli(), 0) 
 // realTime undoes inMilliseconds. It keeps a stamp in seconds, as other senders
 // write it, and returns the zero time for one that can be neither.
 func realTime(stamp time.Time) time.Time {
-	const fewestMilliseconds = 1e11 // 1973; as seconds, the year 5138
-	switch n := stamp.Unix(); {
-	case n <= 0, n > math.MaxInt64/int64(time.Millisecond):
+	if stamp.Unix() <= 0 {
 		return time.Time{}
-	case n >= fewestMilliseconds:
-		return time.UnixMilli(n)
 	}
-	return stamp
+	return (&bus.Message{Timestamp: stamp}).Time()
 }
 
 // stallsMatcher reports whether a # in C# would fail on key, and be slow about

@@ -57,6 +57,7 @@ func TestRestrictedBroker(t *testing.T) {
 			usesEachKindOfQueue(newRig(t, node.NewVhost(t), s))
 		})
 	})
+	t.Run("a command queue for Minor.Nijn", func(t *testing.T) { testDeniedTransientQueues(t, node) })
 	t.Run("OAuth 2", func(t *testing.T) { takesRenewedToken(t, node) })
 }
 

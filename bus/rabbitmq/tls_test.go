@@ -39,7 +39,6 @@ ssl_options.fail_if_no_peer_cert = true
 ssl_cert_login_from = common_name
 auth_mechanisms.1 = PLAIN
 auth_mechanisms.2 = EXTERNAL
-deprecated_features.permit.transient_nonexcl_queues = false
 `, addr, ca.certFile, server.certFile, server.keyFile)})
 	_, err = node.Ctl(t.Context(), "eval", enableExternalLogin)
 	succeed(t, err)
@@ -74,7 +73,6 @@ deprecated_features.permit.transient_nonexcl_queues = false
 		})
 	}
 
-	t.Run("transient queues are denied", func(t *testing.T) { testDeniedTransientQueues(t, node) })
 	t.Run("variables", func(t *testing.T) {
 		t.Setenv("NIJN_HOSTNAME", addr)
 		t.Setenv("NIJN_TLS_CA_FILE", ca.certFile)

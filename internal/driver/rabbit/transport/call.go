@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"time"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/wait"
@@ -17,8 +14,8 @@ import (
 // channel that sent the request, and stores nothing.
 const directReplyTo = "amq.rabbitmq.reply-to"
 
-// callChannel sends requests and receives their replies.
-type callChannel struct {
+// wayBack is a channel that receives replies, and hands each to its caller.
+type wayBack struct {
 	*Channel
 	address string // the ReplyTo that leads here
 
@@ -31,34 +28,12 @@ type answer struct {
 	err   error
 }
 
-func (b *Client) openCallChannel(conn *Connection) (*callChannel, error) {
-	address, err := b.replyAddress(conn)
-	if err != nil {
-		return nil, err
-	}
-	ch, err := conn.OpenChannel()
-	if err != nil {
-		return nil, err
-	}
-	c, err := b.listenForReplies(ch, address)
-	if err != nil {
-		return nil, err
-	}
-	returns := ch.NotifyReturn(make(chan amqp.Return))
-	b.Spawn(func() {
-		for r := range returns {
-			c.answer(r.CorrelationId, answer{err: bus.ErrNoRoute})
-		}
-	})
-	return c, nil
-}
-
-func (b *Client) listenForReplies(ch *Channel, address string) (*callChannel, error) {
+func (b *Client) listenForReplies(ch *Channel, address string) (*wayBack, error) {
 	replies, err := ch.Consume(address, "", true, false, false, false, nil)
 	if err != nil {
 		return nil, err
 	}
-	c := &callChannel{Channel: ch, address: address, waiting: map[string]chan<- answer{}}
+	c := &wayBack{Channel: ch, address: address, waiting: map[string]chan<- answer{}}
 	b.Spawn(func() {
 		for d := range replies {
 			c.answer(d.CorrelationId, answer{reply: b.Read(&d)})
@@ -77,7 +52,7 @@ func wayBackGone(cause error) error {
 	return fmt.Errorf("%w: the way back for the reply is gone: %w", bus.ErrUnknownOutcome, cause)
 }
 
-func (c *callChannel) expect(id string, waiter chan<- answer) bool {
+func (c *wayBack) expect(id string, waiter chan<- answer) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.waiting != nil {
@@ -86,7 +61,7 @@ func (c *callChannel) expect(id string, waiter chan<- answer) bool {
 	return c.waiting != nil
 }
 
-func (c *callChannel) forget(id string) chan<- answer {
+func (c *wayBack) forget(id string) chan<- answer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	waiter := c.waiting[id]
@@ -94,13 +69,13 @@ func (c *callChannel) forget(id string) chan<- answer {
 	return waiter
 }
 
-func (c *callChannel) answer(id string, a answer) {
+func (c *wayBack) answer(id string, a answer) {
 	if waiter := c.forget(id); waiter != nil {
 		waiter <- a
 	}
 }
 
-func (c *callChannel) failAll(err error) {
+func (c *wayBack) failAll(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, waiter := range c.waiting {
@@ -119,44 +94,10 @@ func (b *Client) Call(ctx context.Context, request bus.Message) (bus.Message, er
 	if !request.Transient {
 		return b.callStored(ctx, request)
 	}
-	pace := b.paces.get(&request)
-	waiting, confirm := pace.begin(time.Now())
-	call := b.callUnconfirmed
-	if confirm {
-		call = b.callOnce
-	}
-	reply, err := call(ctx, request)
-	pace.end(time.Now(), waiting, err)
-	return reply, err
+	return b.callOnce(ctx, request)
 }
 
-func (b *Client) callUnconfirmed(ctx context.Context, request bus.Message) (bus.Message, error) {
-	b.address(&request)
-	for {
-		if err := ctx.Err(); err != nil {
-			return bus.Message{}, unsent(err)
-		}
-		ch, err := b.calls.get(ctx)
-		if err != nil {
-			return bus.Message{}, unsent(err)
-		}
-		request.ReplyTo = ch.address
-		if err := b.clearToSend(ctx, ch.Conn, &request); err != nil {
-			return bus.Message{}, err
-		}
-		waiter := make(chan answer, 1)
-		if !ch.expect(request.CorrelationID, waiter) {
-			continue
-		}
-		if ch.Publish(request.Exchange, request.RoutingKey, true, false, toPublishing(&request)) != nil {
-			_ = ch.Reason() // nothing was written; once the channel has closed, the next get opens another
-			continue
-		}
-		return ch.await(ctx, request.CorrelationID, waiter)
-	}
-}
-
-func (c *callChannel) await(ctx context.Context, id string, waiter <-chan answer) (bus.Message, error) {
+func (c *wayBack) await(ctx context.Context, id string, waiter <-chan answer) (bus.Message, error) {
 	select {
 	case a := <-waiter:
 		return a.reply, a.err

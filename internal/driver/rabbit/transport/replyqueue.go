@@ -8,12 +8,21 @@ import (
 	"github.com/nijn/nijn/bus"
 )
 
-// replyAddress returns where conn's replies can be consumed. Direct reply-to is
-// answered through the default exchange, so under a prefix it makes a queue.
-func (b *Client) replyAddress(conn *Connection) (string, error) {
-	if b.settings.Prefix == "" {
-		return directReplyTo, nil
+// openReplyQueue is the way back under a prefix, where direct reply-to cannot
+// serve: that is answered through the default exchange.
+func (b *Client) openReplyQueue(conn *Connection) (*wayBack, error) {
+	queue, err := b.declareReplyQueue(conn)
+	if err != nil {
+		return nil, err
 	}
+	ch, err := conn.OpenChannel()
+	if err != nil {
+		return nil, err
+	}
+	return b.listenForReplies(ch, queue)
+}
+
+func (b *Client) declareReplyQueue(conn *Connection) (string, error) {
 	// The name is new each time: a lost connection may still hold the last one.
 	name := b.Names.Full("nijn.reply." + rand.Text())
 	d := Declarer{conn: conn}
@@ -34,8 +43,8 @@ func (b *Client) replyAddress(conn *Connection) (string, error) {
 // rebindReplies mends the way to the reply queue, which goes if its exchange is
 // deleted. Only the connection that owns the queue may do so.
 func (b *Client) rebindReplies() error {
-	current := b.calls.current.Load()
-	if b.settings.Prefix == "" || current == nil {
+	current := b.replyQueue.current.Load()
+	if current == nil {
 		return nil
 	}
 	ch := *current

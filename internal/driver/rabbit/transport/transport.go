@@ -44,12 +44,11 @@ type Client struct {
 	renews    bool // the addresses can change
 	channels  channelTally
 	apart     knownNames // the queues that may not use a common channel
-	paces     paces
 
 	sending, receiving *link
 	confirmed          sharedChannel[*confirmChannel]
-	calls              sharedChannel[*callChannel]
-	storedCalls        sharedChannel[*storedChannel]
+	replyQueue         sharedChannel[*wayBack]
+	requests           sharedChannel[*requestChannel]
 	replies            sharedChannel[*Channel]
 
 	// inspecting declares nothing when it connects.
@@ -87,8 +86,8 @@ func New(c Config) (*Client, error) {
 	b.receiving = newLink(b, "consuming", addresses[0], b.declareExchange)
 	b.inspecting = newLink(b, "inspecting", addresses[0], func(*Connection) error { return nil })
 	b.confirmed.link, b.confirmed.open = b.sending, b.openConfirmChannel
-	b.calls.link, b.calls.open = b.sending, b.openCallChannel
-	b.storedCalls.link, b.storedCalls.open = b.sending, b.openStoredChannel
+	b.replyQueue.link, b.replyQueue.open = b.sending, b.openReplyQueue
+	b.requests.link, b.requests.open = b.sending, b.openRequestChannel
 	b.replies.link, b.replies.open = b.sending, b.openReplyChannel
 	return b, nil
 }

@@ -8,21 +8,20 @@ import (
 	"github.com/nijn/nijn/bus"
 )
 
-// storedChannel sends the requests that are confirmed. The others have a
-// channel of their own, so that they do not pay for confirms.
-type storedChannel struct {
+// requestChannel sends requests. Even transient ones are confirmed, since a full queue has no other way to refuse them.
+type requestChannel struct {
 	*confirmChannel
 	// replies is this same channel, as direct reply-to demands. Under a prefix
-	// it is nil, and the reply queue of the transient calls serves.
-	replies *callChannel
+	// it is nil, and a reply queue serves.
+	replies *wayBack
 }
 
-func (b *Client) openStoredChannel(conn *Connection) (*storedChannel, error) {
+func (b *Client) openRequestChannel(conn *Connection) (*requestChannel, error) {
 	ch, err := b.openConfirmChannel(conn)
 	if err != nil {
 		return nil, err
 	}
-	s := &storedChannel{confirmChannel: ch}
+	s := &requestChannel{confirmChannel: ch}
 	if b.settings.Prefix == "" {
 		s.replies, err = b.listenForReplies(ch.Channel, directReplyTo)
 	}
@@ -32,10 +31,10 @@ func (b *Client) openStoredChannel(conn *Connection) (*storedChannel, error) {
 // callStored sends request until the broker has answered for it, then waits for the reply.
 func (b *Client) callStored(ctx context.Context, request bus.Message) (bus.Message, error) {
 	s := b.newShipment([]bus.Message{request})
-	reply, err := b.callOn(ctx, &b.storedCalls, s)
+	reply, err := b.callOn(ctx, &b.requests, s)
 	if s.parcels[0].fate == inDoubt && Objection(err) != nil {
 		// Someone's request closed the shared channel. Alone, we learn if it was ours.
-		alone := &sharedChannel[*storedChannel]{link: b.sending, open: b.openStoredChannel}
+		alone := &sharedChannel[*requestChannel]{link: b.sending, open: b.openRequestChannel}
 		reply, err = b.callOn(ctx, alone, s)
 		b.Spawn(func() {
 			_, _, _ = alone.opening.Do("", func() (any, error) { return nil, nil }) // waits for one that is being opened
@@ -50,14 +49,10 @@ func (b *Client) callStored(ctx context.Context, request bus.Message) (bus.Messa
 	return reply, err
 }
 
-// callOnce sends a transient request with a confirm, and never twice.
+// callOnce sends a transient request, and never twice.
 func (b *Client) callOnce(ctx context.Context, request bus.Message) (bus.Message, error) {
-	// A lack of channels is to show at the first call, and not under load.
-	if _, err := b.calls.get(ctx); err != nil {
-		return bus.Message{}, unsent(err)
-	}
 	s := b.newShipment([]bus.Message{request})
-	reply, err := b.callOn(ctx, &b.storedCalls, s)
+	reply, err := b.callOn(ctx, &b.requests, s)
 	switch o := Objection(err); {
 	case err == nil || s.parcels[0].fate != inDoubt:
 	case b.Life.Err() != nil:
@@ -68,10 +63,10 @@ func (b *Client) callOnce(ctx context.Context, request bus.Message) (bus.Message
 	return reply, err
 }
 
-func (b *Client) callOn(ctx context.Context, l *sharedChannel[*storedChannel], s shipment) (bus.Message, error) {
+func (b *Client) callOn(ctx context.Context, l *sharedChannel[*requestChannel], s shipment) (bus.Message, error) {
 	request := &s.msgs[0]
 	for {
-		ch, replies, err := b.storedRoute(ctx, l, request)
+		ch, replies, err := b.requestRoute(ctx, l, request)
 		if errors.Is(err, errStartOver) {
 			continue
 		}
@@ -102,8 +97,8 @@ func (b *Client) callOn(ctx context.Context, l *sharedChannel[*storedChannel], s
 
 var errStartOver = errors.New("the connection was lost")
 
-// storedRoute returns the way out for a confirmed request, and the way back.
-func (b *Client) storedRoute(ctx context.Context, l *sharedChannel[*storedChannel], request *bus.Message) (*storedChannel, *callChannel, error) {
+// requestRoute returns the way out for a request, and the way back.
+func (b *Client) requestRoute(ctx context.Context, l *sharedChannel[*requestChannel], request *bus.Message) (*requestChannel, *wayBack, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
@@ -120,6 +115,6 @@ func (b *Client) storedRoute(ctx context.Context, l *sharedChannel[*storedChanne
 	if ch.replies != nil {
 		return ch, ch.replies, nil
 	}
-	replies, err := b.calls.get(ctx)
+	replies, err := b.replyQueue.get(ctx)
 	return ch, replies, err
 }
