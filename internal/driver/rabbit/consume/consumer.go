@@ -44,6 +44,7 @@ type consumer struct {
 	keptLock atomic.Pointer[lock.Lock]
 	ghost    ghost
 	flapping flapping
+	apart    apart
 
 	session atomic.Pointer[session]
 	fault   atomic.Pointer[fault] // why there is no session
@@ -83,8 +84,13 @@ func Open(ctx context.Context, client *transport.Client, sub bus.Subscription) (
 	c.taking, c.stopTaking = context.WithCancel(c.holding)
 
 	var first *session
+	var undeliverable error
 	err = client.Insist(ctx, func(conn *transport.Connection) (err error) {
-		first, err = c.attach(ctx, conn)
+		if first, err = c.attach(ctx, conn); errors.Is(err, errUndeliverable) {
+			// One message is no reason to keep the reader's other queues from starting.
+			c.setFault(fault{cause: err})
+			undeliverable, err = err, nil
+		}
 		return err
 	})
 	if err != nil {
@@ -92,15 +98,20 @@ func Open(ctx context.Context, client *transport.Client, sub bus.Subscription) (
 		return nil, err
 	}
 	c.leave = client.Join(&transport.User{Topology: c.topology, Declare: c.declare, Close: c.Close})
-	if !client.Spawn(func() { c.run(first) }) {
+	if !client.Spawn(func() { c.run(first, undeliverable) }) {
 		return nil, bus.ErrClosed
 	}
 	return c, nil
 }
 
-func (c *consumer) run(s *session) {
+// run takes the first session, or why there is none.
+func (c *consumer) run(s *session, whyNone error) {
 	defer close(c.done)
-	for retries := transport.NewBackoff(); s != nil; {
+	retries := transport.NewBackoff()
+	if s == nil {
+		s = c.reattach(whyNone, false, retries)
+	}
+	for s != nil {
 		began := time.Now()
 		cause := s.run()
 		planned := errors.Is(cause, bus.ErrGivenBack)
@@ -121,6 +132,7 @@ func (c *consumer) run(s *session) {
 // reattach tries until it has a session, or the consumer is stopped.
 func (c *consumer) reattach(cause error, planned bool, retries *transport.Backoff) *session {
 	for ; c.taking.Err() == nil; planned = false {
+		c.apart.noteEnd(cause)
 		known := fault{}
 		if _, down := c.client.ReceivingNow(); !planned || down != nil {
 			known.cause = cause
@@ -146,7 +158,7 @@ func (c *consumer) reattach(cause error, planned bool, retries *transport.Backof
 				c.log.Error("not consuming", "cause", errHung.Error())
 			}
 		})
-		s, err := c.attach(context.Background(), conn)
+		s, err := c.attach(context.Background(), c.connection(conn))
 		hung.Stop()
 		if err == nil {
 			if !planned {

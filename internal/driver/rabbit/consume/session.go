@@ -71,7 +71,9 @@ func (c *consumer) attach(ctx context.Context, conn *transport.Connection) (*ses
 			err = context.Cause(s.alive)
 		}
 		s.end(err)
-		if e, ok := errors.AsType[*amqp.Error](err); ok && e.Code == amqp.InternalError || errors.Is(err, context.DeadlineExceeded) && c.mayBeHung() {
+		if isCrash(err) && c.answered.Load() {
+			err = fmt.Errorf("%w; %w", err, errUndeliverable)
+		} else if isCrash(err) || errors.Is(err, context.DeadlineExceeded) && c.mayBeHung() {
 			err = fmt.Errorf("%w; %w", err, errHung)
 		}
 		return nil, fmt.Errorf("consume queue %q: %w", c.fullName, transport.Refused(err))

@@ -27,7 +27,7 @@ func (r *Reader) Locate(ctx context.Context, usual *transport.Connection) (*tran
 	if !lacksReplica(err) {
 		return usual, err
 	}
-	for d := range r.client.Detours(ctx, usual) {
+	for d := range r.client.Detours(ctx, usual, "reading a stream") {
 		if r.tryReplica(ctx, d.Connection) == nil {
 			r.log.Info("the node has no replica of the stream, so it is read from another", "address", d.Address())
 			r.detour = d

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Detour is a connection of one consumer's own, to another node than the client's.
+// Detour is a connection of one consumer's own.
 type Detour struct {
 	*Connection
 	// Close may be called twice.
@@ -16,12 +16,12 @@ type Detour struct {
 // Detours connects to each of the broker's addresses in turn, beginning behind
 // that of from. Its own comes last, as a load balancer may pick another node.
 // A detour lasts until it is closed or lost, or ctx ends.
-func (b *Client) Detours(ctx context.Context, from *Connection) iter.Seq[Detour] {
+func (b *Client) Detours(ctx context.Context, from *Connection, role string) iter.Seq[Detour] {
 	return func(yield func(Detour) bool) {
 		all := b.addresses.current()
 		next := (from.address.index + 1) % len(all)
 		for _, a := range slices.Concat(all[next:], all[:next]) {
-			conn, err := b.dial(ctx, a, "reading a stream")
+			conn, err := b.dial(ctx, a, role)
 			if err != nil {
 				b.Log.Debug("cannot reach another node", "cause", err.Error())
 				continue

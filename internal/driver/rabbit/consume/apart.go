@@ -1,0 +1,62 @@
+package consume
+
+import (
+	"errors"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/nijn/nijn/internal/driver/rabbit/transport"
+)
+
+// RabbitMQ closes a whole connection when it fails at one queue, as over a
+// message from AMQP 1.0 that it cannot convert, and does not say at which. So
+// consumers to whom that happens twice go on apart, and only that queue's stays down.
+
+// sameCrash is how soon a second closing has to follow, to be put down to the same cause.
+const sameCrash = time.Minute
+
+var errUndeliverable = errors.New("the broker fails as it delivers from this queue, and its log says why; " +
+	"if it cannot convert a message from AMQP 1.0, remove that with an AMQP 1.0 client")
+
+// apart is a consumer's connection of its own, and the reason for one.
+type apart struct {
+	own       transport.Detour
+	wanted    bool
+	announced bool
+	lastCrash time.Time
+}
+
+func isCrash(err error) bool {
+	e, ok := errors.AsType[*amqp.Error](err)
+	return ok && e.Code == amqp.InternalError
+}
+
+// noteEnd takes why a session has ended, or could not begin.
+func (a *apart) noteEnd(cause error) {
+	if a.wanted = isCrash(cause) && time.Since(a.lastCrash) < sameCrash; isCrash(cause) {
+		a.lastCrash = time.Now()
+	}
+}
+
+// connection returns the one for the next session. The consumer keeps its own for as long as that lasts.
+func (c *consumer) connection(shared *transport.Connection) *transport.Connection {
+	a := &c.apart
+	if a.own.Connection != nil && !a.own.Gone() {
+		return a.own.Connection
+	}
+	if a.own.Close != nil {
+		a.own.Close()
+	}
+	if a.own = (transport.Detour{}); a.wanted {
+		for a.own = range c.client.Detours(c.trying, shared, "consuming one queue") {
+			if !a.announced {
+				c.log.Warn("the broker keeps closing the shared connection with an internal error, so this queue gets a connection of its own")
+			}
+			a.announced = true
+			return a.own.Connection
+		}
+	}
+	a.announced = false
+	return shared
+}
