@@ -41,10 +41,10 @@ type consumer struct {
 	budget budget.Budget
 
 	// These pass from one session to the next.
-	keptLock atomic.Pointer[lock.Lock]
-	ghost    ghost
-	flapping flapping
-	apart    apart
+	keptLock  atomic.Pointer[lock.Lock]
+	ghost     ghost
+	flapping  flapping
+	isolation isolation
 
 	session atomic.Pointer[session]
 	fault   atomic.Pointer[fault] // why there is no session
@@ -132,7 +132,7 @@ func (c *consumer) run(s *session, whyNone error) {
 // reattach tries until it has a session, or the consumer is stopped.
 func (c *consumer) reattach(cause error, planned bool, retries *transport.Backoff) *session {
 	for ; c.taking.Err() == nil; planned = false {
-		c.apart.noteEnd(cause)
+		c.isolation.noteEnd(cause)
 		known := fault{}
 		if _, down := c.client.ReceivingNow(); !planned || down != nil {
 			known.cause = cause
