@@ -107,7 +107,7 @@ func TestAMessageThatTheBrokerCannotDeliverStopsOnlyItsQueue(t *testing.T) {
 		must(t, h.Publisher().Publish(r.ctx, letter{}))
 		hosttest.Receive(t, mail)
 		connects := len(log.Lines("connected to RabbitMQ"))
-		time.Sleep(2 * time.Second) // for some more attempts at that queue
+		time.Sleep(2 * time.Second) // in which that queue would have cut it again
 		hosttest.Equal(t, "times that the shared connections were made", len(log.Lines("connected to RabbitMQ")), connects)
 		must(t, h.Close())
 	}

@@ -75,9 +75,12 @@ func (r rig) passes(m bus.Message) {
 }
 
 func copyOverMaxMessageSize(r rig) {
-	c := r.consume(classic("q"), classic("q.error"))
-	large, small := r.next(c), r.next(c)
-	must(r, errors.Join(large.Move("q.error", nil), small.Move("q.error", nil)))
+	// With one worker, the small message comes only if the large one gives up its place.
+	c, err := r.Consume(r.ctx, bus.Subscription{Queue: "q", Workers: 1, Topology: bus.Topology{Queues: []bus.Queue{classic("q"), classic("q.error")}}})
+	must(r, err)
+	for range 2 {
+		must(r, r.next(c).Move("q.error", nil))
+	}
 	if d := r.next(r.consume(classic("q.error"))); d.ID != "small" {
 		r.Errorf("message %q was moved, want the small one", d.ID)
 	}

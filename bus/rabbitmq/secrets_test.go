@@ -53,6 +53,11 @@ func TestRotatedPassword(t *testing.T) {
 			proxy.Cut()
 			roundTrip()
 
+			// The file may change before the broker does.
+			writeSecret(t, file, content("not yet"))
+			proxy.Cut()
+			roundTrip()
+
 			// With the file gone, the last password that it held still serves.
 			must(t, os.Remove(file))
 			proxy.Cut()

@@ -110,6 +110,24 @@ func TestDuringAnAlarm(t *testing.T) {
 		r.expectNoRepeats()
 	})
 
+	t.Run("a renewal is stored once", func(t *testing.T) {
+		setAlarm(t, node, false)
+		r := newRabbitRig(t, node)
+		r.declare(manyWorkers)
+		r.send(manyWorkers, r.items.next(0))
+		r.rabbit.borrow()()
+		giveBack := r.rabbit.borrow()
+		in := r.start(manyWorkers, succeed)
+		setAlarm(t, node, true)
+		giveBack() // for the second time, which makes it due for renewal
+		r.await("the instance is blocked", func() bool { return in.host.Health() != nil })
+		setAlarm(t, node, false)
+		r.awaitAll()
+		time.Sleep(time.Second) // for a second copy
+		r.expectAcknowledged(in)
+		r.expectNoRepeats()
+	})
+
 	t.Run("a stop is no death", func(t *testing.T) {
 		setAlarm(t, node, false)
 		r, s := newRabbitRig(t, node), manyWorkers.withShutdown(shortShutdown)

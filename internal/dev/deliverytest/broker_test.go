@@ -118,3 +118,16 @@ func (b *rabbitBroker) fill(queue string) (empty func()) {
 		hosttest.Must(b.t, err)
 	}
 }
+
+// borrow takes a message of the work queue, as another client would.
+func (b *rabbitBroker) borrow() (giveBack func()) {
+	b.t.Helper()
+	ch, err := b.conn.Channel()
+	hosttest.Must(b.t, err)
+	hosttest.Eventually(b.t, "a message to borrow", func() bool {
+		_, ok, err := ch.Get(workQueue, false)
+		hosttest.Must(b.t, err)
+		return ok
+	})
+	return func() { hosttest.Must(b.t, ch.Close()) }
+}

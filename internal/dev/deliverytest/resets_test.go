@@ -97,6 +97,17 @@ func TestAStopWaitsOutAShortOutageToWithdrawItsMarks(t *testing.T) {
 	}
 }
 
+func TestAStopOnASilentConnectionIsNotClean(t *testing.T) {
+	r := onRabbit(t)
+	job := r.newGate()
+	in := r.start(manyWorkers.withShutdown(time.Minute), job.wait)
+	r.send(manyWorkers, r.items.next(0))
+	r.awaitRuns(1)
+	in.proxy.Silence()
+	job.open()
+	hosttest.Mentions(t, in.stop(), "may come again")
+}
+
 func TestInstancesThatStayCutOffAreNotDead(t *testing.T) {
 	r := onRabbit(t)
 	r.declare(manyWorkers)

@@ -84,21 +84,25 @@ func Open(ctx context.Context, client *transport.Client, sub bus.Subscription) (
 	c.taking, c.stopTaking = context.WithCancel(c.holding)
 
 	var first *session
-	var undeliverable error
+	var crash error
 	err = client.Insist(ctx, func(conn *transport.Connection) (err error) {
-		if first, err = c.attach(ctx, conn); errors.Is(err, errUndeliverable) {
-			// One message is no reason to keep the reader's other queues from starting.
-			c.setFault(fault{cause: err})
-			undeliverable, err = err, nil
+		if first, err = c.attach(ctx, c.connection(conn)); err == nil {
+			return nil
 		}
-		return err
+		// One queue is no reason to keep the reader's others from starting. A replay has no others.
+		if isCrash(err) && c.isolation.crashes > 0 && !sub.HistoryOnly {
+			crash = err
+			c.setFault(fault{cause: crash})
+			return nil
+		}
+		return c.isolation.noteEnd(err)
 	})
 	if err != nil {
 		c.stopTrying()
 		return nil, err
 	}
 	c.leave = client.Join(&transport.User{Topology: c.topology, Declare: c.declare, Close: c.Close})
-	if !client.Spawn(func() { c.run(first, undeliverable) }) {
+	if !client.Spawn(func() { c.run(first, crash) }) {
 		return nil, bus.ErrClosed
 	}
 	return c, nil
@@ -119,8 +123,8 @@ func (c *consumer) run(s *session, whyNone error) {
 			c.setFault(fault{})
 		}
 		s.retire(cause)
-		if errors.Is(cause, bus.ErrClosed) {
-			c.doubt = s.mover.doubt()
+		if c.taking.Err() != nil {
+			c.doubt = s.doubt()
 		}
 		retries.Recovered(began)
 		s = c.reattach(cause, planned, retries)
@@ -132,16 +136,17 @@ func (c *consumer) run(s *session, whyNone error) {
 // reattach tries until it has a session, or the consumer is stopped.
 func (c *consumer) reattach(cause error, planned bool, retries *transport.Backoff) *session {
 	for ; c.taking.Err() == nil; planned = false {
-		c.isolation.noteEnd(cause)
+		cause = c.isolation.noteEnd(cause)
 		known := fault{}
 		if _, down := c.client.ReceivingNow(); !planned || down != nil {
 			known.cause = cause
 			c.setFault(known)
-			if retries.Remind() {
+			if retries.Remind() || c.isolation.strikes == 1 {
 				c.log.Warn("not consuming; trying again", "cause", cause.Error())
 			}
 			retries.Wait(c.taking)
 		}
+		c.restAfterCrash()
 		conn, err := c.client.Receiving(c.taking)
 		if err != nil || !c.outwaitGhost(conn) {
 			return nil

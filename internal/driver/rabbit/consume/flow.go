@@ -15,8 +15,8 @@ type flow struct {
 	cancelling *feed   // the one whose end is expected
 	made       int     // subscriptions
 
-	// stuckMoves is how many deliveries wait for an alarm to end before they can
-	// be moved. They take no worker's place, because consuming is what ends an alarm.
+	// stuckMoves is how many deliveries wait for an alarm to end, or a limit to be
+	// raised, before they can be moved. They take no worker's place, because consuming is what ends an alarm.
 	stuckMoves int
 
 	resize   bool // the prefetch may no longer suit
@@ -49,8 +49,10 @@ func (s *session) askForResize() {
 
 func (s *session) countStuckMoves() {
 	stuck := 0
-	if !s.budget.Fixed() && s.client.Blocked() {
-		stuck = s.mover.count()
+	if !s.budget.Fixed() {
+		if stuck = s.mover.overLimit(); s.client.Blocked() {
+			stuck += s.mover.count() + s.renewer.count()
+		}
 	}
 	if stuck != s.stuckMoves {
 		s.stuckMoves = stuck

@@ -120,14 +120,17 @@ func (m *mover) finish() {
 	}
 }
 
-// doubt waits until a session's end has ended its moves. It fails if the broker
-// may yet store a copy whose original has gone back to its queue.
-func (m *mover) doubt() error {
+// lastFault waits until a session's end has ended its moves.
+func (m *mover) lastFault() error {
 	m.running.Wait()
-	if fault := m.health(); errors.Is(fault, bus.ErrUnknownOutcome) {
-		return fmt.Errorf("a failed message may come twice, under one id: %w", fault)
-	}
-	return nil
+	return m.health()
+}
+
+// overLimit counts the moves that no waiting will complete.
+func (m *mover) overLimit() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.stuck
 }
 
 func (m *mover) count() int {

@@ -79,6 +79,10 @@ func (s *session) storeBriefly(copies []bus.Message) (stored []bool, err error) 
 	defer cancel()
 	ctx, cancel = s.client.UntilBlocked(ctx)
 	defer cancel()
+	return s.store(ctx, copies)
+}
+
+func (s *session) store(ctx context.Context, copies []bus.Message) (stored []bool, err error) {
 	if stored, err = s.client.Store(ctx, copies); err != nil && s.alive.Err() == nil && !s.warned.Swap(true) {
 		s.log.Warn("cannot renew messages that keep coming back, so they are handled as they are; "+
 			"under a delivery-limit policy, each restart until then brings them nearer to deletion", "cause", err.Error())
@@ -86,16 +90,23 @@ func (s *session) storeBriefly(copies []bus.Message) (stored []bool, err error) 
 	return stored, err
 }
 
-// sendToBack renews d at the end of its queue. If that fails, it is offered as it is.
+// sendToBack renews d at the end of its queue. If that cannot be done, it is offered as it is.
 func (s *session) sendToBack(d *delivery) {
-	if !s.retiring {
+	switch {
+	case s.retiring:
+	case !s.client.Blocked() && !s.mayCrash():
 		s.renewer.add(d, renewed(&d.Message, s.queue.Name, 0))
+	case !s.closing:
+		s.accept(d)
 	}
 }
 
 // tryRenewals is the renewer's attempt. A worn message that its queue refuses, being full, is tried in the front.
 func (s *session) tryRenewals(moves []move) (left []move, _ error) {
-	stored, err := s.storeBriefly(copiesOf(moves))
+	// A copy that was sent as an alarm began is stored after it, so its original has to wait that out.
+	ctx, cancel := s.client.UntilOverdue(s.alive)
+	defer cancel()
+	stored, err := s.store(ctx, copiesOf(moves))
 	full := errors.As(err, new(*bus.RefusedError)) // after any other error, a copy may be stored all the same
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,6 +120,9 @@ func (s *session) tryRenewals(moves []move) (left []move, _ error) {
 		case s.alive.Err() == nil && !s.closing:
 			s.accept(m.original)
 		}
+	}
+	if s.alive.Err() != nil {
+		return left, err
 	}
 	return left, nil
 }
@@ -202,7 +216,7 @@ func (s *session) copyToFront(originals []*delivery) (replaced int, err error) {
 			replaced++
 			s.discard(d)
 		} else {
-			s.doubtful = append(s.doubtful, d.copyID())
+			s.doubtful, s.frontFault = append(s.doubtful, d.copyID()), err
 		}
 	}
 	s.backlog = slices.DeleteFunc(s.backlog, (*delivery).isDiscarded)

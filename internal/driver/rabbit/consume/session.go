@@ -40,6 +40,7 @@ type session struct {
 	mover, renewer mover
 	warned         atomic.Bool // of a renewal that failed
 	began          time.Time
+	onTrial        bool // the sessions before it have crashed
 
 	alive context.Context         // ends when the channel has closed
 	fail  context.CancelCauseFunc // closes it
@@ -57,11 +58,13 @@ type session struct {
 	streaming
 	gathering *gathering // set while returned messages are put in order
 	doubtful  []copyID   // copies that were not confirmed, and whose originals are in hand
+	// frontFault is why the last of those was not.
+	frontFault error
 }
 
 // attach declares the topology and starts a session.
 func (c *consumer) attach(ctx context.Context, conn *transport.Connection) (*session, error) {
-	s := &session{consumer: c, began: time.Now(), wake: make(chan struct{}, 1), hand: hand{lent: map[uint64]*delivery{}}}
+	s := &session{consumer: c, began: time.Now(), onTrial: c.isolation.isWanted(), wake: make(chan struct{}, 1), hand: hand{lent: map[uint64]*delivery{}}}
 	c.answered.Store(false)
 	s.mover.session, s.mover.attempt = s, s.tryMoves
 	s.renewer.session, s.renewer.attempt = s, s.tryRenewals
@@ -71,9 +74,7 @@ func (c *consumer) attach(ctx context.Context, conn *transport.Connection) (*ses
 			err = context.Cause(s.alive)
 		}
 		s.end(err)
-		if isCrash(err) && c.answered.Load() {
-			err = fmt.Errorf("%w; %w", err, errUndeliverable)
-		} else if isCrash(err) || errors.Is(err, context.DeadlineExceeded) && c.mayBeHung() {
+		if errors.Is(err, context.DeadlineExceeded) && c.mayBeHung() {
 			err = fmt.Errorf("%w; %w", err, errHung)
 		}
 		return nil, fmt.Errorf("consume queue %q: %w", c.fullName, transport.Refused(err))

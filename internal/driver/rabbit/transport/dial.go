@@ -26,9 +26,8 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-// dial opens a connection, which the broker lists under the program's name and role.
-func (b *Client) dial(ctx context.Context, a address, role string) (*Connection, error) {
-	a = b.addresses.latest(a)
+// dialAs opens a connection with a's login. The broker lists it under the program's name and role.
+func (b *Client) dialAs(ctx context.Context, a address, role string) (*Connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 
@@ -86,6 +85,7 @@ func (b *Client) dial(ctx context.Context, a address, role string) (*Connection,
 		}
 		return nil, a.explain(err)
 	}
+	b.addresses.worked.Store(a.String(), a)
 	sock.expectEvery(conn.Config.Heartbeat * 3 / 2)
 	guard.frameMax.Store(int64(conn.Config.FrameSize))
 	return newConnection(conn, sock, a, &b.channels), nil

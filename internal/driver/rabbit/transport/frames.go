@@ -105,8 +105,8 @@ func defuse(frame []byte, frameMax int) []byte {
 		return frame
 	}
 
-	// An eighth of the frame stays free, to retry or park the message.
-	table = salvage(table, frameMax-frameMax/8-(len(frame)-len(table)))
+	// An eighth of the frame, or more of a small one, stays free, to retry or park the message.
+	table = salvage(table, frameMax-max(frameMax/8, roomForRetries)-(len(frame)-len(table)))
 	out := slices.Concat(frame[:at], binary.BigEndian.AppendUint32(nil, uint32(len(table))), table, after)
 	binary.BigEndian.PutUint32(out[3:], uint32(len(out)-framePrefix-1))
 	return out

@@ -25,6 +25,8 @@ type addressBook struct {
 	config    Config // its URLs are those of known
 	known     []address
 	complaint string // the last that was logged
+	// worked has, for each node, the address with the last login that it took.
+	worked sync.Map
 }
 
 // current asks for the URLs again. If that fails, the last good ones serve.
@@ -74,6 +76,19 @@ func (k *addressBook) latest(a address) address {
 	return a
 }
 
+// dial connects with the latest login. If that is refused it tries the last that
+// worked, since a file may change before the broker does.
+func (b *Client) dial(ctx context.Context, a address, role string) (*Connection, error) {
+	a = b.addresses.latest(a)
+	conn, err := b.dialAs(ctx, a, role)
+	if last, ok := b.addresses.worked.Load(a.String()); ok && errors.As(err, new(refusal)) && last.(address).uri.Password != a.uri.Password {
+		if conn, lastErr := b.dialAs(ctx, last.(address), role); lastErr == nil {
+			return conn, nil
+		}
+	}
+	return conn, err
+}
+
 // attend looks after conn until it or ctx ends, closes it, and says why it ended.
 func (b *Client) attend(ctx context.Context, conn *Connection, log *slog.Logger) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -88,18 +103,20 @@ func (b *Client) attend(ctx context.Context, conn *Connection, log *slog.Logger)
 // passOnSecrets gives an open connection each new password. Once an OAuth 2
 // token has expired, the broker keeps the connection and refuses all work on it.
 func (b *Client) passOnSecrets(ctx context.Context, conn *Connection, log *slog.Logger) {
+	var refused string
+	var refusedAt time.Time
 	for inUse := conn.address.uri; wait.For(ctx, secretLookEvery); {
 		a := b.addresses.latest(conn.address)
-		if a.uri.Password == inUse.Password || a.uri.Username != inUse.Username {
+		if a.uri.Password == inUse.Password || a.uri.Username != inUse.Username || a.uri.Password == refused && time.Since(refusedAt) < refusedSecretRest {
 			continue
 		}
 		// The broker closes a connection that offers a bad secret, so a spare one goes first.
-		spare, err := b.dial(ctx, a, "trying a new secret")
+		spare, err := b.dialAs(ctx, a, "trying a new secret")
 		if err == nil {
 			spare.close()
 		} else if errors.As(err, new(refusal)) {
 			log.Warn("RabbitMQ does not take the new password or token yet; the connection keeps the old one", "cause", err.Error())
-			wait.For(ctx, refusedSecretRest)
+			refused, refusedAt = a.uri.Password, time.Now()
 			continue
 		}
 		if ctx.Err() == nil && conn.amqp.UpdateSecret(a.uri.Password, "renewed") == nil {
