@@ -105,7 +105,7 @@ type Codec interface {
 }
 
 // LabelledCodec is a Codec that names its content type. It reads the bodies of
-// that type, or all JSON if that is a JSON type. A Codec that names none reads every body.
+// that type, or all JSON if that is a JSON type. A Codec that names none gets every body as it came.
 type LabelledCodec interface {
 	Codec
 	ContentType() string

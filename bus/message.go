@@ -45,8 +45,8 @@ func (m *Message) Time() time.Time {
 	}
 	const fewestMilliseconds = 1e11 // 1973; as seconds, the year 5138
 	switch n := m.Timestamp.Unix(); {
-	case n > math.MaxInt64/int64(time.Millisecond):
-		return time.Time{} // it is neither
+	case n <= 0, n > math.MaxInt64/int64(time.Millisecond):
+		return time.Time{} // it is neither; a stream turns one in nanoseconds into any number
 	case n >= fewestMilliseconds:
 		return time.UnixMilli(n)
 	}

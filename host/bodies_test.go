@@ -292,7 +292,7 @@ func TestAForeignReplyIsNoSilentZero(t *testing.T) {
 		p := publisher.New(e.Bus).With(publisher.Timeout(time.Minute))
 		for want, reply := range map[string]bus.Message{
 			`{7} <nil>`:         {ContentEncoding: "gzip", Body: []byte(hosttest.Zipped(`{"cents":7}`))},
-			`members ["error"]`: {Name: "nijn.Reply", ID: "1", Timestamp: time.Now(), Body: []byte(`{"error":"no price"}`)},
+			`members ["error"]`: {Name: "nijn.Reply", Timestamp: time.Now(), Body: []byte(`{"error":"no price"}`)},
 			`it is null`:        {Body: []byte(`null`)},
 			`{0} out of stock`:  {Name: "nijn.Exception", Body: []byte("\ufeff" + `{"message":"out of stock"}`)},
 		} {

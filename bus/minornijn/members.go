@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/nijn/nijn/bus/minornijn/internal/dotnetjson"
 )
 
 // member is one that every C# event and command has.
@@ -23,9 +25,9 @@ type member struct {
 // case, is filled only if it is zero: a second one would win at a Go reader.
 func withMembers(body []byte, key string, ms int64, correlationID string) []byte {
 	members := []member{
-		{name: "RoutingKey", value: quote(key), zeros: []string{`""`}},
-		{name: "Timestamp", value: strconv.AppendInt(nil, ms, 10), zeros: []string{"0", `"0001-01-01T00:00:00Z"`}},
-		{name: "CorrelationId", value: quote(correlationID), zeros: []string{`""`}},
+		{name: dotnetjson.RoutingKey, value: quote(key), zeros: []string{`""`}},
+		{name: dotnetjson.Timestamp, value: strconv.AppendInt(nil, ms, 10), zeros: []string{"0", `"0001-01-01T00:00:00Z"`}},
+		{name: dotnetjson.CorrelationID, value: quote(correlationID), zeros: []string{`""`}},
 	}
 	if !json.Valid(body) || jsontext.Value(body).Kind() != '{' {
 		return body

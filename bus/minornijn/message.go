@@ -69,9 +69,6 @@ func inMilliseconds(t time.Time) time.Time { return time.Unix(t.UnixMilli(), 0) 
 // realTime undoes inMilliseconds. It keeps a stamp in seconds, as other senders
 // write it, and returns the zero time for one that can be neither.
 func realTime(stamp time.Time) time.Time {
-	if stamp.Unix() <= 0 {
-		return time.Time{}
-	}
 	return (&bus.Message{Timestamp: stamp}).Time()
 }
 

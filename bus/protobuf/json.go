@@ -1,6 +1,7 @@
 package protobuf
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -27,18 +28,28 @@ func (jsonMapping) Unmarshal(body []byte, v any) error {
 	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(body, m); err != nil {
 		return err
 	}
-	// That option also reads an enum's unknown name as its zero.
+	// That option also leaves a zero for a misspelt field, and for an enum's unknown name.
 	var tree any
 	_ = json.Unmarshal(body, &tree) // it is JSON; a number that is too large for a float is only left out
-	return checkEnums(m.ProtoReflect().Descriptor(), tree)
+	return checkNames(m.ProtoReflect().Descriptor(), tree)
 }
 
-func checkEnums(d protoreflect.MessageDescriptor, message any) error {
+func checkNames(d protoreflect.MessageDescriptor, message any) error {
 	object, _ := message.(map[string]any)
 	if hasOwnJSON(d) {
 		return nil
 	}
+	unknown := map[string]string{}
+	for name := range object {
+		if d.Fields().ByJSONName(name) == nil && d.Fields().ByTextName(name) == nil {
+			unknown[fold(name)] = name
+		}
+	}
 	for _, f := range fieldsOf(d) {
+		if name := cmp.Or(unknown[fold(f.JSONName())], unknown[fold(f.TextName())]); name != "" {
+			return fmt.Errorf("the member %.40q differs from the field %s only in case or underscores; have the sender call it %q",
+				name, f.FullName(), f.JSONName())
+		}
 		member, ok := object[f.JSONName()]
 		if !ok {
 			member = object[f.TextName()]
@@ -55,7 +66,7 @@ func checkEnums(d protoreflect.MessageDescriptor, message any) error {
 				return fmt.Errorf("%s is %.40q, which the enum %s lacks; use the sender's .proto file", f.FullName(), name, e.FullName())
 			}
 			if of.Message() != nil && value != nil {
-				if err := checkEnums(of.Message(), value); err != nil {
+				if err := checkNames(of.Message(), value); err != nil {
 					return err
 				}
 			}
@@ -63,6 +74,8 @@ func checkEnums(d protoreflect.MessageDescriptor, message any) error {
 	}
 	return nil
 }
+
+func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 
 // hasOwnJSON reports whether d is a well-known type, such as Timestamp, whose JSON is not an object of its fields.
 func hasOwnJSON(d protoreflect.MessageDescriptor) bool {

@@ -178,7 +178,11 @@ func TestForeignBodies(t *testing.T) {
 		{binary, string(wire(t, &shoppb.Voucher{Code: "x"})), nil, "the protobuf fields 1, and none fits"},
 		{binary, "\x08", nil, `its content type is "application/protobuf"`},
 		{"", "\x08\x07", nil, "expected JSON, or protobuf with the content type application/x-protobuf (it has no content type)"},
-		{json, `{"OrderID":7}`, nil, `members ["OrderID"], and none is among the type's fields ["orderId" "order_id" "card"`},
+		{json, `{"OrderID":7,"card":"x"}`, nil, `"OrderID" differs from the field nijn.shop.Order.order_id only in case or underscores`},
+		{json, `{"voucher":{"Code":"x"}}`, nil, `"Code" differs from the field nijn.shop.Voucher.code`},
+		{"application/cloudevents+json", `{"specversion":"1.0","datacontenttype":"application/protobuf"}`, nil, "it holds no data"},
+		{"application/cloudevents+json", `{"specversion":"1.0","datacontenttype":"application/protobuf","data_base64":""}`, &shoppb.Order{}, ""},
+		{json, `{"Number":7}`, nil, `members ["Number"], and none is among the type's fields ["orderId" "order_id" "card"`},
 		{json, `{"status":"LOST"}`, nil, `nijn.shop.Order.status is "LOST"`},
 		{json, `{"parts":[{"stages":{"a":"LOST"}}]}`, nil, `nijn.shop.Order.stages is "LOST"`},
 	} {
@@ -287,6 +291,80 @@ func TestInboxAndOutbox(t *testing.T) {
 		placed := testbus.Published[Placed](b)
 		hosttest.Equal(t, "events", len(placed), i+1)
 		equal(t, placed[i].Order, order)
+	}
+}
+
+// cashier counts its runs.
+type cashier struct {
+	_ listener.Command[Charge] `inbox:"true"`
+
+	runs int32
+}
+
+func (l *cashier) Charge(Charge) *shoppb.Receipt {
+	l.runs++
+	return &shoppb.Receipt{Cents: l.runs}
+}
+
+func TestADuplicateIsAnsweredInItsOwnCodec(t *testing.T) {
+	e := hosttest.InMemory(t)
+	h := e.Start(serve[cashier](nil).RegisterDependencies(outboxtest.Module()))
+	forms := []bus.Message{{ContentType: "application/json", Body: []byte("{}")}, {ContentType: "application/x-protobuf"}}
+	for i, form := range []int{0, 1, 1, 0} {
+		m := forms[form]
+		m.RoutingKey, m.ID, m.CorrelationID = "charge", fmt.Sprint(i/2), fmt.Sprint(i)
+		reply, err := e.Bus.Call(t.Context(), m)
+		hosttest.Must(t, err)
+		hosttest.Equal(t, "the reply's content type", reply.ContentType, m.ContentType)
+		receipt, err := publisher.Result[*shoppb.Receipt](h.Publisher(), reply)
+		hosttest.Must(t, err)
+		equal(t, receipt, &shoppb.Receipt{Cents: int32(i/2 + 1)})
+	}
+}
+
+func TestMinorNijnsOwnMembersAreNoFields(t *testing.T) {
+	e, got := hosttest.InMemory(t, testbus.WithSettings(minornijn.Settings(bus.Settings{}))), make(orders, 1)
+	e.Bus = minornijn.Wrap(e.Bus)
+	e.Start(serve[shop](got))
+	reply, err := e.Bus.Call(t.Context(), bus.Message{RoutingKey: "charge", CorrelationID: "c", Body: []byte("{}")})
+	hosttest.Must(t, err)
+	hosttest.Equal(t, "the reply", string(reply.Body), "{}")
+}
+
+// These are Placed and Charge as they were in JSON.
+type (
+	oldPlaced struct {
+		publisher.DomainEvent `topic:"order.placed"`
+		OrderID               int64
+	}
+	oldCharge struct {
+		publisher.DomainCommand[int64] `queue:"charge" timeout:"1m"`
+		OrderID                        int64
+	}
+)
+
+type oldShop struct {
+	_   listener.Queue `queue:"shop"`
+	_   listener.Topic[oldPlaced]
+	_   listener.Command[oldCharge]
+	Got orders `inject:""`
+}
+
+func (s *oldShop) Placed(e oldPlaced)     { s.Got <- &shoppb.Order{OrderId: e.OrderID} }
+func (*oldShop) Charge(c oldCharge) int64 { return c.OrderID }
+
+func TestBothFormsAreServedWhileSendersMove(t *testing.T) {
+	got := make(orders, 3)
+	p := hosttest.InMemory(t).Start(serve[shop](got).AddListeners(listener.Of[oldShop]())).Publisher()
+	order := &shoppb.Order{OrderId: 7}
+	hosttest.Must(t, p.Publish(t.Context(), oldPlaced{OrderID: 7}, Placed{Order: order}))
+	cents, err := publisher.Send(t.Context(), p, oldCharge{OrderID: 7})
+	hosttest.Must(t, err)
+	receipt, err := publisher.Send(t.Context(), p, Charge{Order: order})
+	hosttest.Must(t, err)
+	hosttest.Equal(t, "the results", []int64{cents, int64(receipt.Cents)}, []int64{7, 7})
+	for range 3 {
+		equal(t, hosttest.Receive(t, got), order)
 	}
 }
 

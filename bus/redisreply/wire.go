@@ -37,13 +37,12 @@ type envelope struct {
 	Timestamp       time.Time   `json:"timestamp,omitzero"`
 	ContentType     string      `json:"content_type"`
 	ContentEncoding string      `json:"content_encoding,omitempty"`
-	AppID           string      `json:"app_id,omitempty"`
 	Headers         bus.Headers `json:"headers,omitempty"`
 	Body            []byte      `json:"body"`
 }
 
 func encode(m *bus.Message) ([]byte, error) {
-	return json.Marshal(envelope{m.Name, m.ID, m.CorrelationID, m.Timestamp, m.ContentType, m.ContentEncoding, m.AppID, m.Headers, m.Body})
+	return json.Marshal(envelope{m.Name, m.ID, m.CorrelationID, m.Timestamp, m.ContentType, m.ContentEncoding, m.Headers, m.Body})
 }
 
 func decode(payload string) (bus.Message, error) {
@@ -51,7 +50,7 @@ func decode(payload string) (bus.Message, error) {
 	err := json.Unmarshal([]byte(payload), &e)
 	return bus.Message{
 		Name: e.Name, ID: e.ID, CorrelationID: e.CorrelationID, Timestamp: e.Timestamp,
-		ContentType: e.ContentType, ContentEncoding: e.ContentEncoding, AppID: e.AppID, Transient: true, Headers: e.Headers, Body: e.Body,
+		ContentType: e.ContentType, ContentEncoding: e.ContentEncoding, Transient: true, Headers: e.Headers, Body: e.Body,
 	}, err
 }
 

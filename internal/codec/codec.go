@@ -26,11 +26,12 @@ type Codec struct {
 	// contentType is empty for a bus's own codec that does not name one.
 	contentType string
 	media       payload.MediaType
+	charset     string
 }
 
 func newCodec(c bus.Codec, contentType string) *Codec {
-	media, _ := payload.ParseContentType(contentType)
-	return &Codec{c, contentType, media}
+	media, charset := payload.ParseContentType(contentType)
+	return &Codec{c, contentType, media, charset}
 }
 
 // ContentType returns that of a body that c has written.
@@ -80,6 +81,18 @@ func (c *Codec) Decode(t *Type, data []byte, pointer any) error {
 	return c.Unmarshal(data, pointer)
 }
 
+// Transcode returns a t that c has written as another codec writes it.
+func (c *Codec) Transcode(t *Type, data []byte, to *Codec) ([]byte, error) {
+	if to == c {
+		return data, nil
+	}
+	v := reflect.New(t.Go)
+	if err := c.Decode(t, data, v.Interface()); err != nil {
+		return nil, err
+	}
+	return to.Encode(t, v.Elem().Interface())
+}
+
 // EmptyResult is the reply to a command whose result is struct{}.
 func (c *Codec) EmptyResult() []byte {
 	if c.media.IsJSON() {
@@ -100,6 +113,14 @@ func (c *Codec) tryMarshal(v any) []byte {
 	return nil
 }
 
+// tryDecode is for data that the user has not asked to be read. It returns as much of a t as c could read.
+func (c *Codec) tryDecode(t reflect.Type, data []byte) (v reflect.Value) {
+	defer func() { _ = recover() }()
+	v = reflect.New(t).Elem()
+	_ = c.Unmarshal(data, v.Addr().Interface())
+	return v
+}
+
 // IsProtobuf reports whether c writes protobuf's binary form, in which a message of zeros has no bytes.
 func (c *Codec) IsProtobuf() bool { return c.media.IsProtobuf() }
 
@@ -107,7 +128,12 @@ func (c *Codec) IsProtobuf() bool { return c.media.IsProtobuf() }
 type Set struct {
 	own     *Codec // for every type that is not tagged for protobuf
 	maxBody int
+	added   []string // as in [MemberAdder]
 }
+
+// MemberAdder is the codec of a bus on which every event, task and command
+// gains some members, whatever its type. They do not show that a body fits a type.
+type MemberAdder interface{ AddedMembers() []string }
 
 // New returns the codecs of a bus with these settings.
 func New(s bus.Settings) *Set {
@@ -116,6 +142,9 @@ func New(s bus.Settings) *Set {
 		set.own = newCodec(labelled, labelled.ContentType())
 	} else if s.Codec != nil {
 		set.own = newCodec(s.Codec, "")
+	}
+	if adder, ok := s.Codec.(MemberAdder); ok {
+		set.added = adder.AddedMembers()
 	}
 	return set
 }

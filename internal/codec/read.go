@@ -6,17 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec/payload"
-)
-
-const (
-	// ReplyAppID marks nijn's own replies. Their name does not, since other systems answer under it too.
-	ReplyAppID = "nijn"
-	// ToolAppID marks what the nijn tool sends. A person wrote that body, so it is checked like another system's.
-	ToolAppID = "nijn-tool"
 )
 
 // Reading is how a body was read.
@@ -32,20 +26,19 @@ var errNull = errors.New("it is null")
 
 // Read decodes an event, task or command into the t that pointer points to.
 func (s *Set) Read(m *bus.Message, t *Type, pointer any) (Reading, error) {
-	fromNijn := m.ID != "" && m.Headers[bus.HeaderTime] != nil && m.AppID != ToolAppID
-	return s.read(&reader{m: m, t: t, fromNijn: fromNijn, refusesNull: true}, pointer)
+	return s.read(&reader{m: m, t: t, fromNijn: IsFromNijn(m), refusesNull: true, added: s.added}, pointer)
 }
 
 // ReadReply decodes a command's result into the t that pointer points to.
 func (s *Set) ReadReply(m *bus.Message, t *Type, pointer any) error {
-	fromNijn := m.AppID == ReplyAppID
+	fromNijn := isNijnsReply(m)
 	if t.Go == reflect.TypeFor[struct{}]() {
 		media, _ := payload.ParseContentType(m.ContentType)
 		if fromNijn || media.IsProtobuf() || !s.own.media.IsJSON() {
 			return nil // there is nothing to read, and not every codec can read that
 		}
 	}
-	_, err := s.read(&reader{m: m, t: t, fromNijn: fromNijn, refusesNull: !fromNijn && !takesNull(t)}, pointer)
+	_, err := s.read(&reader{m: m, t: t, fromNijn: fromNijn, isReply: true, refusesNull: !fromNijn && !takesNull(t)}, pointer)
 	return err
 }
 
@@ -65,7 +58,7 @@ func takesNull(t *Type) bool {
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface:
 		return true
 	}
-	return t.Go.Size() == 0 || reflect.PointerTo(t.Go).Implements(reflect.TypeFor[json.Unmarshaler]())
+	return t.Go.Size() == 0 || t.readsItself()
 }
 
 // reader reads one body.
@@ -74,15 +67,16 @@ type reader struct {
 	t *Type
 	// fromNijn says that a Go type wrote the body. It may hold none of t's fields, since empty ones can be left out.
 	fromNijn    bool
+	isReply     bool
 	refusesNull bool
+	added       []string // as in [MemberAdder]
 }
 
 func (s *Set) read(r *reader, pointer any) (reading Reading, err error) {
-	// Most bodies are just as this bus would have written them.
-	if c := s.Writer(r.t); r.fromNijn && r.m.ContentType == c.contentType && r.m.ContentEncoding == "" && !hasBOM(r.m.Body) {
-		reading.Codec, err = c, r.decode(c, r.m.Body, pointer)
-	} else {
+	if c := s.Writer(r.t); !r.needsNoOpening(c) {
 		reading, err = s.openAndRead(r, pointer)
+	} else if reading.Codec, err = c, r.decode(c, r.m.Body, pointer); err == nil && !r.fromNijn {
+		err = s.checkFilled(r, c, r.m.Body, pointer)
 	}
 	if err != nil {
 		return reading, fmt.Errorf("%w (%s)", err, declared(r.m))
@@ -90,15 +84,36 @@ func (s *Set) read(r *reader, pointer any) (reading Reading, err error) {
 	return reading, nil
 }
 
+// needsNoOpening reports whether the body goes as it came to c, the codec that writes the type.
+func (r *reader) needsNoOpening(c *Codec) bool {
+	switch m := r.m; {
+	case c.contentType == "":
+		return true // nothing says what it does for itself
+	case m.ContentEncoding != "":
+		return false
+	case !r.fromNijn:
+		return m.ContentType == c.contentType && c.charset != "" && c.isOtherThanJSON()
+	case hasBOM(m.Body) && c.media.IsJSON():
+		return false
+	default:
+		// A reply is in its command's codec, though the first version calls every body JSON.
+		return m.ContentType == c.contentType || r.isReply && m.ContentType == ContentTypeJSON && r.t.generated == nil
+	}
+}
+
 func hasBOM(body []byte) bool { return bytes.HasPrefix(body, []byte("\ufeff")) }
 
 func (s *Set) openAndRead(r *reader, pointer any) (Reading, error) {
-	p, err := payload.Open(r.m, s.maxBody)
+	open := payload.Open
+	if media, _ := payload.ParseContentType(r.m.ContentType); media == s.Writer(r.t).media {
+		open = payload.Unpack // if that is an envelope's, the codec takes it off
+	}
+	p, err := open(r.m, s.maxBody)
+	if err == nil {
+		err = s.keepEnvelope(&p, r.t)
+	}
 	if err != nil {
 		return Reading{}, err
-	}
-	if e := p.Envelope; e != nil && r.t.hasMember(e.Marker) && r.t.hasMember(e.Holder) {
-		p.Data, p.Type, p.Absent = e.JSON, ContentTypeJSON, false // the type is that of the envelope itself
 	}
 	c, err := s.readerOf(&p, r.t)
 	reading := Reading{c, p.Expanded}
@@ -109,23 +124,31 @@ func (s *Set) openAndRead(r *reader, pointer any) (Reading, error) {
 		return reading, fmt.Errorf("it holds no data, and the type has the fields %s", list(r.t.members))
 	case p.Absent && r.t.generated == nil && (r.t.Go.Kind() == reflect.Struct || takesNull(r.t)):
 		return reading, nil
-	case p.Absent:
+	case p.Absent && !c.IsProtobuf():
 		p.Data = []byte("{}")
 	case c.media.IsJSON():
 		if p.Data, err = payload.Text(p.Data); err != nil {
 			return reading, asJSON(r.m, &p, r.t, err)
 		}
 	}
-	if err := r.decode(c, p.Data, pointer); err != nil && c.media.IsJSON() && !json.Valid(p.Data) {
+	if r.t.generated != nil && !c.IsProtobuf() && r.added != nil {
+		// Protobuf's JSON would refuse them as misspelt, if the type has fields that are so named.
+		p.Data = keepMembers(p.Data, func(name string) bool { return !slices.Contains(r.added, name) || slices.Contains(r.t.members, name) })
+	}
+	data, err := p.In(c.charset)
+	if err != nil {
+		return reading, err
+	}
+	if err := r.decode(c, data, pointer); err != nil && c.media.IsJSON() && !json.Valid(p.Data) {
 		return reading, asJSON(r.m, &p, r.t, err)
 	} else if err != nil {
 		return reading, err
 	}
 	// No Go type writes protobuf's JSON, so there even nijn's names may be the wrong ones.
-	if r.fromNijn && (r.t.generated == nil || c.IsProtobuf()) {
+	if r.fromNijn && p.Envelope == nil && (r.t.generated == nil || c.IsProtobuf()) {
 		return reading, nil
 	}
-	return reading, checkFilled(c, r.t, p.Data, pointer)
+	return reading, s.checkFilled(r, c, p.Data, pointer)
 }
 
 // readerOf picks the codec for a payload.
@@ -136,10 +159,12 @@ func (s *Set) readerOf(p *payload.Payload, t *Type) (*Codec, error) {
 		return protobuf.binary, nil
 	case t.generated != nil:
 		return protobuf.json, nil
-	case own.media == "" || own.media == p.Type || own.IsProtobuf() && p.Type.IsProtobuf():
+	case own.media == p.Type || own.IsProtobuf() && p.Type.IsProtobuf():
 		return own, nil
 	case p.Type.IsProtobuf():
 		return nil, errors.New(`it is protobuf, and the type's embed has no tag codec:"protobuf"`)
+	case own.media.IsEnvelope() && p.Envelope != nil:
+		return plainJSON, nil
 	case own.media.IsJSON():
 		return own, nil
 	}
@@ -159,6 +184,9 @@ func (r *reader) decode(c *Codec, data []byte, pointer any) error {
 
 // asJSON says why a body that is not JSON was read as that.
 func asJSON(m *bus.Message, p *payload.Payload, t *Type, err error) error {
+	if method, ok := m.Headers.Text("compression"); ok {
+		return fmt.Errorf(`its header "compression" says %.80q, which is not undone; have the sender leave it uncompressed`, method)
+	}
 	expected := "JSON"
 	if t.generated != nil {
 		expected += ", or protobuf with the content type " + ContentTypeProtobuf

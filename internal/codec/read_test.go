@@ -76,7 +76,7 @@ var readable = map[string]struct {
 	"an object of no members":  {body("", "", ` {} `), ""},
 	"a zipped envelope":        {body(cloudEvent+"; charset=utf-8", "gzip", hosttest.Zipped("\ufeff"+`{"specversion":"1.0","data":{"text":"café"}}`)), "café"},
 	"MassTransit's envelope":   {body(massTransit, "", `{"correlationId":null,"message":{"text":"café"},"headers":{}}`), "café"},
-	"nijn leaves out an empty": {bus.Message{ID: "1", ContentType: "application/json", Headers: bus.Headers{bus.HeaderTime: int64(1)}, Body: []byte(`{"other":1}`)}, ""},
+	"nijn leaves out an empty": {fromNijn(body("application/json", "", `{"other":1}`)), ""},
 }
 
 func TestReadable(t *testing.T) {
@@ -92,25 +92,26 @@ var unreadable = map[string]bus.Message{
 	`members ["specversion" "data"]`:                                     body("application/json", "", `{"specversion":"1.0","data":{"text":"a"}}`),
 	`members ["inner"]`:                                                  body(massTransit, "", `{"message":{"inner":1}}`),
 	`members ["typo"]`: {
-		AppID: codec.ToolAppID, ID: "1", ContentType: "application/json", Headers: bus.Headers{bus.HeaderTime: int64(1)}, Body: []byte(`{"typo":1}`),
+		AppID: codec.ToolAppID, Name: "note", ID: "1", Timestamp: sentAt, Headers: bus.Headers{bus.HeaderTime: sentAt.UnixNano()}, Body: []byte(`{"typo":1}`),
 	},
-	`members ["\x1b[2J"]`:                   body("", "", `{"\u001b[2J":1}`),
-	`"m" "m"] and more`:                     body("", "", "{"+strings.Repeat(`"m":1,`, 100)+`"m":1}`),
-	`it is not valid UTF-8`:                 body("", "", latin1),
-	`it is not valid us-ascii`:              body("application/json; charset=us-ascii", "", latin1),
-	`it is not valid utf-16le`:              body("application/json; charset=utf-16le", "", utf16LE(`{"text":"?"}`, "\x00\xd8")),
-	`the charset "klingon" is not known`:    body("application/json; charset=klingon", "", `{}`),
-	`undo its gzip: gzip: invalid header`:   body("", "gzip", `{"text":"plain"}`),
-	`undo its gzip: unexpected EOF`:         body("", "gzip", hosttest.Zipped(`{"text":"cut"}`)[:20]),
-	`JSON (it has no content type)`:         body("", "", hosttest.Zipped(`{"text":"undeclared"}`)),
-	`only gzip and charsets are undone`:     body("", "br", "\x0b\x01"),
-	`it is null`:                            body("", "gzip", hosttest.Zipped("null")),
-	`it holds no data`:                      body(cloudEvent, "", `{"specversion":"1.0","data":null}`),
-	`its envelope says "text/xml"`:          body(cloudEvent, "", `{"specversion":"1.0","datacontenttype":"text/xml","data":"<a/>"}`),
-	`lacks the member "specversion"`:        body(cloudEvent, "", `{"text":"a"}`),
-	`lacks the member "message"`:            body(massTransit, "", `{"text":"a"}`),
-	`holds another envelope`:                body(cloudEvent, "", `{"specversion":"1.0","datacontenttype":"`+cloudEvent+`","data":{}}`),
-	`"application/cloudevents-batch+json")`: body("application/cloudevents-batch+json", "", `[]`),
+	`its header "compression" says "application/x-gzip"`: {Headers: bus.Headers{"compression": "application/x-gzip"}, Body: []byte("x\x9c\xabV")},
+	`members ["\x1b[2J"]`:                                body("", "", `{"\u001b[2J":1}`),
+	`"m" "m"] and more`:                                  body("", "", "{"+strings.Repeat(`"m":1,`, 100)+`"m":1}`),
+	`it is not valid UTF-8`:                              body("", "", latin1),
+	`it is not valid us-ascii`:                           body("application/json; charset=us-ascii", "", latin1),
+	`it is not valid utf-16le`:                           body("application/json; charset=utf-16le", "", utf16LE(`{"text":"?"}`, "\x00\xd8")),
+	`the charset "klingon" is not known`:                 body("application/json; charset=klingon", "", `{}`),
+	`undo its gzip: gzip: invalid header`:                body("", "gzip", `{"text":"plain"}`),
+	`undo its gzip: unexpected EOF`:                      body("", "gzip", hosttest.Zipped(`{"text":"cut"}`)[:20]),
+	`JSON (it has no content type)`:                      body("", "", hosttest.Zipped(`{"text":"undeclared"}`)),
+	`only gzip and charsets are undone`:                  body("", "br", "\x0b\x01"),
+	`it is null`:                                         body("", "gzip", hosttest.Zipped("null")),
+	`it holds no data`:                                   body(cloudEvent, "", `{"specversion":"1.0","data":null}`),
+	`its envelope says "text/xml"`:                       body(cloudEvent, "", `{"specversion":"1.0","datacontenttype":"text/xml","data":"<a/>"}`),
+	`lacks the member "specversion"`:                     body(cloudEvent, "", `{"text":"a"}`),
+	`lacks the member "message"`:                         body(massTransit, "", `{"text":"a"}`),
+	`holds another envelope`:                             body(cloudEvent, "", `{"specversion":"1.0","datacontenttype":"`+cloudEvent+`","data":{}}`),
+	`"application/cloudevents-batch+json")`:              body("application/cloudevents-batch+json", "", `[]`),
 }
 
 func TestUnreadable(t *testing.T) {
@@ -189,15 +190,13 @@ func TestWhatExpandsTooFarTakesNoMemory(t *testing.T) {
 
 func TestReplies(t *testing.T) {
 	type total struct{ Cents int }
-	fromNijn := func(text string) bus.Message {
-		return bus.Message{AppID: codec.ReplyAppID, ContentType: "application/json", Body: []byte(text)}
-	}
 	for _, tc := range []struct {
 		into     any
 		m        bus.Message
 		readable bool
 	}{
-		{new(total), fromNijn(`{"Other":1}`), true},
+		{new(total), nijnsReply(`{"Other":1}`), true},
+		{new(total), bus.Message{Name: "nijn.Reply", Timestamp: sentAt, Body: []byte(`{"Other":1}`)}, false},
 		{new(total), body("", "", `{"Other":1}`), false},
 		{new(*total), body("", "", `{"Other":1}`), false},
 		{new(*total), body("", "", `null`), true},

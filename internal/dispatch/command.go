@@ -14,9 +14,6 @@ import (
 	"github.com/nijn/nijn/internal/envelope"
 )
 
-// replyName is the name of every reply that is no error.
-const replyName = "nijn.Reply"
-
 // isStored reports whether the command runs even if its caller has stopped waiting.
 func (j *Job) isStored() bool { return j.Delivery.Headers[bus.HeaderWaitsUntil] != nil }
 
@@ -45,8 +42,8 @@ func (p *Pipeline) answer(j *Job) (heard bool) {
 func (p *Pipeline) sendReply(j *Job) error {
 	now := time.Now()
 	reply := bus.Message{
-		Name: replyName, ID: uuid.NewString(), CorrelationID: j.Delivery.CorrelationID, Timestamp: now,
-		ContentType: codec.ContentTypeJSON, AppID: codec.ReplyAppID, Transient: true, Body: j.result,
+		Name: codec.ReplyName, ID: uuid.NewString(), CorrelationID: j.Delivery.CorrelationID, Timestamp: now,
+		ContentType: codec.ContentTypeJSON, Transient: true, Body: j.result,
 	}
 	if len(j.failures) > 0 {
 		reply.Name = envelope.ReplyName

@@ -8,7 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/codec/payload"
+	"github.com/nijn/nijn/internal/model/contract"
 )
 
 // identity is what a message is taken for.
@@ -22,6 +24,8 @@ type identity struct {
 	takes      filter
 	// unclear, if set, says why it is not known which of the typed handlers is meant.
 	unclear error
+	// mayBeCommand says that one of those takes a command.
+	mayBeCommand bool
 }
 
 // identify finds the handlers for a message.
@@ -46,7 +50,7 @@ func (p *Pipeline) identify(m *bus.Message) identity {
 	id.takes = p.filter(m, id.candidates)
 
 	var label payload.Label
-	if name == "" || m.ID == "" || m.Timestamp.IsZero() {
+	if !codec.IsFromNijn(m) {
 		var unopened error
 		if label, unopened = p.bodies.LabelOf(m); name == "" {
 			name = p.pickType(&id, label, unopened)
@@ -64,10 +68,14 @@ func (p *Pipeline) pickType(id *identity, label payload.Label, unopened error) s
 	})
 	switch {
 	case shareAName(fitting):
+		if name == "" && len(fitting) > 0 && len(label.Names) > 0 {
+			p.warnOfOtherName(label.Names[0], fitting[0].Names[0])
+		}
 	case name != "":
 		id.candidates = p.byName[name]
 	default:
 		id.candidates, id.unclear = p.raw, p.whyUnclear(fitting, label, unopened)
+		id.mayBeCommand = slices.ContainsFunc(fitting, func(h *handler) bool { return h.Kind == contract.Command })
 	}
 	return name
 }
@@ -107,7 +115,7 @@ func (id *identity) complete(name string, label *payload.Label) {
 	whole.Name = name
 	label.Complete(&whole)
 	id.message = &whole
-	if whole.ID != m.ID && label.Source != "" {
+	if whole.ID != "" && whole.ID == label.ID && label.Source != "" {
 		id.qualified = new(whole)
 		id.qualified.ID = uuid.NewSHA1(uuid.NameSpaceURL, []byte(label.Source)).String() + "/" + whole.ID
 	}

@@ -54,9 +54,27 @@ const postponeFor = 50 * time.Millisecond
 var errResultNotKept = errors.New("this command has run already, and its result was not kept")
 
 func (in invocation) throughInbox(ctx context.Context) (stopped bool, err error) {
-	if !in.handler.Inbox {
+	h, s := in.handler, in.scope
+	if !h.Inbox {
 		return in.call(ctx)
 	}
+	if !h.ReturnsResult || !h.needsResult {
+		return in.once(ctx)
+	}
+	// A duplicate may come in another codec, so the result is kept in the type's own.
+	callers := in.codec
+	in.codec = h.bodies.Writer(h.reply)
+	if stopped, err = in.once(ctx); err != nil {
+		return stopped, err
+	}
+	if s.result, err = in.codec.Transcode(h.reply, s.result, callers); err != nil {
+		return stopped, fmt.Errorf("the command ran, but its result cannot be encoded for this caller: %w", err)
+	}
+	return stopped, nil
+}
+
+// once calls the handler, or repeats the effect of its first run.
+func (in invocation) once(ctx context.Context) (stopped bool, err error) {
 	for s := in.scope; ; {
 		ran := false
 		effect, err := in.pipeline.config.Inbox(ctx, InboxCall{in.handler.Name, in.messageID, s.redelivered, *s.waiter}, func(ctx context.Context) (e Effect, err error) {

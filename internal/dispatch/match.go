@@ -78,7 +78,12 @@ func (p *Pipeline) whyUnhandled(j *Job) error {
 		return fmt.Errorf("the handler that failed on %q earlier is not in this version of the service", m.Name)
 	}
 	if m.Name != "" && len(j.candidates) == 0 {
-		if nearest, likely := mistake.Nearest(payload.WithoutAssembly(m.Name), slices.Sorted(maps.Keys(p.byName))); likely {
+		sent := payload.WithoutAssembly(m.Name)
+		if ours := (payload.Label{Names: []string{sent}}).Pick(func(name string) bool { return p.byName[name] != nil }); ours != "" {
+			return fmt.Errorf("no handler on queue %q takes a message named %q; if it is the same type, add %q to the name tag of %q",
+				p.route.Name, m.Name, sent, ours)
+		}
+		if nearest, likely := mistake.Nearest(sent, slices.Sorted(maps.Keys(p.byName))); likely {
 			return fmt.Errorf("no handler on queue %q takes a message named %q; it has one for %q", p.route.Name, m.Name, nearest)
 		}
 	}

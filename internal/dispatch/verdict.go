@@ -94,14 +94,14 @@ func (p *Pipeline) decide(j *Job) Verdict {
 		// Any of the batch may be the slow one, so none has used an attempt.
 		p.logFailures(j, slog.LevelWarn, "a batch has outlasted the ack timeout; its messages are tried again in smaller ones")
 		return Verdict{Outcome: Returned, Wait: time.Millisecond, Past: Past{j.Past.Failed, j.succeeded()}}
-	case j.isCommand && j.Delivery.ReplyTo != "":
+	case (j.isCommand || j.mayBeCommand) && j.Delivery.ReplyTo != "":
 		// Reply first. After a crash between the two, the command runs again;
 		// in the other order its caller would never hear.
-		heard := p.answer(j)
+		heard, mayBeTask := p.answer(j), !j.isCommand
 		switch {
 		case len(j.failures) == 0:
 			return Verdict{Outcome: Handled}
-		case !q.NoAck && (j.Lethal != nil || !heard && j.isStored()):
+		case !q.NoAck && (j.Lethal != nil || mayBeTask || !heard && j.isStored()):
 			return p.park(j)
 		}
 		return Verdict{Outcome: Failed}

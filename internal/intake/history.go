@@ -42,12 +42,18 @@ type event struct {
 
 // identity is what tells an event from all others, or "" if nothing does. With no
 // id, a correlation id has to serve, as from Minor.Nijn. A whole conversation may
-// share that, so the content and a time finer than seconds must be equal too.
+// share that, so the body and a time finer than seconds must be equal too.
+// Headers do not count, since the audit log drops those that are arrays or tables.
 func identity(m *bus.Message) string {
-	if _, exact := m.Headers.Int(bus.HeaderTime); m.ID == "" && m.CorrelationID != "" && exact {
-		return fingerprint.Of(m)
+	if m.ID != "" || m.CorrelationID == "" {
+		return m.ID
 	}
-	return m.ID
+	at := m.Time()
+	inSeconds := m.Headers[bus.HeaderTime] == nil && at.Equal(m.Timestamp) && at.Nanosecond() == 0
+	if at.IsZero() || inSeconds {
+		return ""
+	}
+	return fingerprint.Of(&bus.Message{Name: m.Name, RoutingKey: m.Key(), CorrelationID: m.CorrelationID, Timestamp: at, Body: m.Body})
 }
 
 // begin starts a replay. A queue that can expire goes on noting events after it, to catch up without repeats.

@@ -10,6 +10,11 @@ import (
 	"github.com/nijn/nijn/bus"
 )
 
+var cloudEventFormat = Format{
+	Marker: "specversion", MarkerIsUnique: true, Holders: []string{"data", "data_base64"},
+	Members: []string{"id", "source", "type", "datacontenttype", "dataschema", "subject", "time"},
+}
+
 // openCloudEvent reads a CloudEvent in structured mode.
 func openCloudEvent(text []byte, limit int) (Payload, error) {
 	var e struct {
@@ -26,16 +31,18 @@ func openCloudEvent(text []byte, limit int) (Payload, error) {
 		return Payload{}, errors.New(`it is no CloudEvent, as it lacks the member "specversion"`)
 	}
 	p := Payload{Data: e.Data, Envelope: &Envelope{
-		JSON: text, Marker: "specversion", Holder: "data",
+		Format: &cloudEventFormat, JSON: text, Holder: "data",
 		label: Label{Names: []string{e.Type}, ID: e.ID, Source: e.Source, Time: parseTime(e.Time)},
 	}}
 	p.Type, _ = ParseContentType(e.DataContentType)
 	var err error
 	switch {
 	case e.DataBase64 != nil:
-		_, p.Data, err = unpack(e.DataBase64, e.DataContentType, "", limit)
+		envelope := p.Envelope
+		p, err = unpack(e.DataBase64, e.DataContentType, "", limit)
+		p.Envelope, envelope.Holder = envelope, "data_base64"
 	case isMissing(e.Data):
-		p.Data, p.Absent = nil, !p.Type.IsProtobuf()
+		p.Data, p.Absent = nil, true
 	case p.Type != "" && !p.Type.IsJSON() && e.Data[0] == '"':
 		// Text that is not declared to be JSON travels as a JSON string.
 		var data string

@@ -2,6 +2,8 @@ package payload
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -23,13 +25,18 @@ type Label struct {
 // NServiceBus's, and MassTransit's when it sends no envelope.
 var nameHeaders = []string{"__TypeId__", "NServiceBus.EnclosedMessageTypes", "MT-MessageType"}
 
+// HasNameHeader reports whether another system has named a message's type in its headers.
+func HasNameHeader(h bus.Headers) bool {
+	return slices.ContainsFunc(nameHeaders, func(name string) bool { return h[name] != nil })
+}
+
 // maxNames is far more than a class has ancestors and interfaces.
 const maxNames = 64
 
 // LabelOf reads m's envelope and headers. The error says why an envelope could
 // not be opened; the label then has what the headers say.
 func LabelOf(m *bus.Message, limit int) (l Label, err error) {
-	if t, _ := ParseContentType(m.ContentType); envelopes[t] != nil {
+	if t, _ := ParseContentType(m.ContentType); t.IsEnvelope() {
 		var p Payload
 		if p, err = Open(m, limit); err == nil {
 			l = p.Envelope.label
@@ -47,20 +54,22 @@ func LabelOf(m *bus.Message, limit int) (l Label, err error) {
 		l.Names[i] = WithoutAssembly(strings.TrimSpace(name))
 	}
 	l.Names = slices.DeleteFunc(l.Names, func(name string) bool { return name == "" })
-	// These stand in for AMQP properties, and are passed on as such.
-	if len(l.ID) > bus.MaxName {
-		l.ID = ""
-	}
-	if len(l.CorrelationID) > bus.MaxName {
-		l.CorrelationID = ""
-	}
+	l.ID, l.CorrelationID = asProperty(l.ID), asProperty(l.CorrelationID)
 	return l, err
+}
+
+// asProperty returns an id that fits in the AMQP property for which it stands in: itself, or else its hash.
+func asProperty(id string) string {
+	if len(id) <= bus.MaxName {
+		return id
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(id)))
 }
 
 // Complete gives m the id, correlation id and time that its sender has left out of its properties.
 func (l Label) Complete(m *bus.Message) {
 	m.ID, m.CorrelationID = cmp.Or(m.ID, l.ID), cmp.Or(m.CorrelationID, l.CorrelationID)
-	if m.Timestamp.IsZero() {
+	if m.Time().IsZero() {
 		m.Timestamp = l.Time
 	}
 }

@@ -7,6 +7,14 @@ import (
 	"strings"
 )
 
+var massTransitFormat = Format{
+	Marker: "messageType", Holders: []string{"message"},
+	Members: []string{
+		"messageId", "requestId", "correlationId", "conversationId", "initiatorId", "sourceAddress", "destinationAddress",
+		"responseAddress", "faultAddress", "expirationTime", "sentTime", "headers", "host",
+	},
+}
+
 // openMassTransit reads MassTransit's JSON envelope.
 func openMassTransit(text []byte, _ int) (Payload, error) {
 	var e struct {
@@ -22,7 +30,7 @@ func openMassTransit(text []byte, _ int) (Payload, error) {
 		return Payload{}, errors.New(`it is no MassTransit envelope, as it lacks the member "message"`)
 	}
 	return Payload{Data: e.Message, Type: "application/json", Absent: isMissing(e.Message), Envelope: &Envelope{
-		JSON: text, Marker: "messageType", Holder: "message",
+		Format: &massTransitFormat, JSON: text, Holder: "message",
 		label: Label{Names: e.MessageType, ID: e.MessageID, CorrelationID: e.CorrelationID, Time: parseTime(e.SentTime)},
 	}}, nil
 }

@@ -22,15 +22,29 @@ type Payload struct {
 	Envelope *Envelope
 	// Expanded is the size of the body once unpacked, or 0 if that has not made it larger.
 	Expanded int
+
+	// charset is the one that was declared, and sent is Data as it was in that.
+	charset string
+	sent    []byte
 }
 
 // Envelope is a JSON object around a payload.
 type Envelope struct {
+	*Format
 	JSON []byte
-	// Marker is a member that every envelope of its kind has, and Holder the one with the data.
-	Marker, Holder string
+	// Holder is the member that has the data.
+	Holder string
 
 	label Label
+}
+
+// Format has the members of one kind of envelope.
+type Format struct {
+	// Marker is in every envelope. If it is unique, no data has a member of that name.
+	Marker         string
+	MarkerIsUnique bool
+	// Holders can have the data, and Members are the others that the format defines.
+	Holders, Members []string
 }
 
 // envelopes has a reader for each media type that is one.
@@ -38,6 +52,9 @@ var envelopes = map[MediaType]func(text []byte, limit int) (Payload, error){
 	"application/cloudevents+json":     openCloudEvent,
 	"application/vnd.masstransit+json": openMassTransit,
 }
+
+// IsEnvelope reports whether t is that of an envelope that [Open] takes off.
+func (t MediaType) IsEnvelope() bool { return envelopes[t] != nil }
 
 // Open returns m's data, which may share m's body. It refuses a body that expands past limit bytes.
 func Open(m *bus.Message, limit int) (Payload, error) {
@@ -51,7 +68,7 @@ func Open(m *bus.Message, limit int) (Payload, error) {
 		return Payload{}, err
 	}
 	inner, err := open(text, limit)
-	if envelopes[inner.Type] != nil {
+	if inner.Type.IsEnvelope() {
 		return Payload{}, errors.New("its envelope holds another envelope; send the data in one")
 	}
 	inner.Expanded = p.Expanded
@@ -64,7 +81,7 @@ func Unpack(m *bus.Message, limit int) (p Payload, err error) {
 	if contentType == "" {
 		contentType = event.text("datacontenttype")
 	}
-	p.Type, p.Data, err = unpack(m.Body, contentType, m.ContentEncoding, limit)
+	p, err = unpack(m.Body, contentType, m.ContentEncoding, limit)
 	if len(p.Data) > len(m.Body) {
 		p.Expanded = len(p.Data)
 	}

@@ -16,19 +16,40 @@ import (
 )
 
 // unpack undoes the gzip and the charset that a content type and a content encoding declare.
-func unpack(body []byte, contentType, contentEncoding string, limit int) (t MediaType, data []byte, err error) {
+func unpack(body []byte, contentType, contentEncoding string, limit int) (p Payload, err error) {
 	t, charset := ParseContentType(contentType)
 	zipped, encodingCharset := parseContentEncoding(contentEncoding)
-	if data = body; zipped {
-		data, err = expand(limit, func() (io.Reader, error) { return gzip.NewReader(bytes.NewReader(body)) })
+	if zipped {
+		packed := body
+		body, err = expand(limit, func() (io.Reader, error) { return gzip.NewReader(bytes.NewReader(packed)) })
 		if err != nil {
-			return t, nil, fmt.Errorf("undo its gzip: %w", err)
+			return Payload{Type: t}, fmt.Errorf("undo its gzip: %w", err)
 		}
 	}
-	if charset = cmp.Or(charset, encodingCharset); charset != "" && !isUTF8(charset) && !t.IsProtobuf() {
-		data, err = toUTF8(data, charset, limit)
+	p = Payload{Type: t, Data: body, sent: body, charset: cmp.Or(charset, encodingCharset)}
+	if p.charset != "" && !isUTF8(p.charset) && !t.IsProtobuf() {
+		p.Data, err = toUTF8(body, p.charset, limit)
 	}
-	return t, data, err
+	return p, err
+}
+
+// In returns the data for a reader that takes a charset. With none, or one that is not known, that is Data.
+func (p *Payload) In(charset string) ([]byte, error) {
+	if charset == "" || isUTF8(charset) {
+		return p.Data, nil
+	}
+	switch e := charsetNamed(charset); e {
+	case nil:
+		return p.Data, nil
+	case charsetNamed(p.charset):
+		return p.sent, nil
+	default:
+		data, err := e.NewEncoder().Bytes(p.Data)
+		if err != nil {
+			return nil, fmt.Errorf("its text cannot be written in %s, which the bus's codec reads: %w", charset, err)
+		}
+		return data, nil
+	}
 }
 
 // parseContentEncoding reads a list such as "gzip, UTF-8" or "gzip:UTF-8", since Spring and

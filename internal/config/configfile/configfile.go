@@ -53,7 +53,11 @@ func parse(path string, text []byte) (File, mistake.List) {
 			r.setting(s, e)
 			continue
 		}
-		for _, named := range r.entries(e, strings.ToLower) {
+		fold := func(name string) string { return name }
+		if e.key == "handlers" {
+			fold = strings.ToLower // only a handler is found in any letter case
+		}
+		for _, named := range r.entries(e, fold) {
 			sections[e.key](named)
 		}
 	}

@@ -18,8 +18,21 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// Codec is a bus.Codec.
+// Codec is a bus.LabelledCodec.
 type Codec struct{}
+
+// ContentType says that the codec reads all JSON, and nothing that is around it.
+func (Codec) ContentType() string { return "application/json" }
+
+// The members of Minor.Nijn's base classes, which every event and command has.
+const (
+	RoutingKey    = "RoutingKey"
+	Timestamp     = "Timestamp"
+	CorrelationID = "CorrelationId"
+)
+
+// AddedMembers keeps those out of the check that a body fits its type.
+func (Codec) AddedMembers() []string { return []string{RoutingKey, Timestamp, CorrelationID} }
 
 // Marshal writes v so that C# can read it.
 func (Codec) Marshal(v any) ([]byte, error) { return json.Marshal(v, options) }

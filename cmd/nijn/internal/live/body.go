@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/prototext"
@@ -21,15 +22,16 @@ type bodies struct{ maxBody int }
 func bodiesOn(broker *cli.Broker) bodies { return bodies{broker.Config.Bus.MaxBody} }
 
 // label gives what a service goes by: a message's own properties, or else what its envelope or headers say.
-func (b bodies) label(m *bus.Message) bus.Message {
+// Of several names, it takes one that is wanted.
+func (b bodies) label(m *bus.Message, wanted ...string) bus.Message {
 	labelled := *m
-	if m.Name != "" && m.ID != "" && !m.Timestamp.IsZero() {
+	if m.Name != "" && m.ID != "" && !m.Time().IsZero() {
 		return labelled
 	}
 	l, _ := payload.LabelOf(m, b.maxBody) // a broken envelope is printed as it is
 	l.Complete(&labelled)
 	if len(l.Names) > 0 {
-		labelled.Name = cmp.Or(m.Name, l.Names[0][:min(len(l.Names[0]), bus.MaxName)])
+		labelled.Name = cmp.Or(m.Name, l.Pick(func(name string) bool { return slices.Contains(wanted, name) }), l.Names[0][:min(len(l.Names[0]), bus.MaxName)])
 	}
 	return labelled
 }

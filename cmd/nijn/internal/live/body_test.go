@@ -20,6 +20,8 @@ func TestParkedBodiesArePrintedAsAServiceReadsThem(t *testing.T) {
 	nijn(t, "errors", "show", "q", "p1").Expect(t, 0, "{1:7 ", `2:"visa"}`)
 	nijn(t, "errors", "show", "q", "p1", "--json").Expect(t, 0, "CAcSBHZpc2E=")
 	nijn(t, "errors", "list", "q", "--json", "--name=Shop.Sale").Expect(t, 0, `"matched": 1`, `"p1"`)
+	hosttest.Must(t, b.Publish(t.Context(), bus.Message{RoutingKey: "q.error", ID: "s1", Headers: bus.Headers{"__TypeId__": "com.shop.Sale"}}))
+	nijn(t, "errors", "list", "q", "--json", "--name=Sale").Expect(t, 0, `"matched": 2`, `"e1"`, `"s1"`)
 	nijn(t, "errors", "retry", "q", "--text=zürich").Expect(t, 0, "Retried 1")
 
 	consumer, err := b.Consume(t.Context(), bus.Subscription{Queue: "q", Topology: bus.Topology{Queues: []bus.Queue{{Name: "q", Kind: bus.Quorum}}}, Workers: 1})

@@ -82,7 +82,7 @@ func (f *filter) addTopics(patterns []string) error {
 
 // picks reports whether m is wanted. With no time it meets no bound.
 func (f *filter) picks(b bodies, m *bus.Message, timeOf func(*bus.Message) time.Time) bool {
-	labelled := b.label(m)
+	labelled := b.label(m, f.names...)
 	m = &labelled
 	switch at := timeOf(m); {
 	case at.Before(f.from.Time), !f.until.IsZero() && (at.IsZero() || !at.Before(f.until.Time)),
