@@ -103,12 +103,16 @@ func (r *reader) needsNoOpening(c *Codec) bool {
 
 func hasBOM(body []byte) bool { return bytes.HasPrefix(body, []byte("\ufeff")) }
 
-func (s *Set) openAndRead(r *reader, pointer any) (Reading, error) {
-	open := payload.Open
+// open leaves an envelope on for a codec that names its content type.
+func (s *Set) open(r *reader) (payload.Payload, error) {
 	if media, _ := payload.ParseContentType(r.m.ContentType); media == s.Writer(r.t).media {
-		open = payload.Unpack // if that is an envelope's, the codec takes it off
+		return payload.Unpack(r.m, s.maxBody)
 	}
-	p, err := open(r.m, s.maxBody)
+	return payload.Open(r.m, s.maxBody)
+}
+
+func (s *Set) openAndRead(r *reader, pointer any) (Reading, error) {
+	p, err := s.open(r)
 	if err == nil {
 		err = s.keepEnvelope(&p, r.t)
 	}
