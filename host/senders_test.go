@@ -125,6 +125,7 @@ func TestTheInboxKnowsACloudEventBySourceAndID(t *testing.T) {
 		{"1", "1", "/a"}, {"1", "1", "/b"}, {"", long + "1", "/a"}, {"", long + "2", "/a"}, {"1", "1", "/a"}, {"", "1", "/b"}, {"", long + "1", "/a"},
 	} {
 		m := foreign("till", "Shop.Sale", fmt.Sprintf(`{"OrderID":%d}`, i+1))
+		m.ContentType = "application/json"
 		m.ID, m.Timestamp, m.Headers = sent[0], time.Now(), bus.Headers{"ce-specversion": "1.0", "ce-id": sent[1], "ce-source": sent[2]}
 		e.Put(m)
 	}

@@ -50,7 +50,9 @@ func (p *Pipeline) identify(m *bus.Message) identity {
 	id.takes = p.filter(m, id.candidates)
 
 	var label payload.Label
-	if !codec.IsFromNijn(m) {
+	// A CloudEvent's source counts even beside full properties. In binary mode it takes a header, as do its id and version.
+	mayBeCloudEvent := m.ContentType != codec.ContentTypeJSON || len(m.Headers) > 2
+	if name == "" || m.ID == "" || m.Timestamp.IsZero() || mayBeCloudEvent && !codec.IsFromNijn(m) {
 		var unopened error
 		if label, unopened = p.bodies.LabelOf(m); name == "" {
 			name = p.pickType(&id, label, unopened)
