@@ -29,7 +29,7 @@ func TestLargeBodiesStayWithinTheBound(t *testing.T) {
 			in := r.startChild(tc.service, after(tc.small, busy.wait))
 			r.awaitAll()
 
-			r.send(tc.service, large(r.items.spread(100, 1))...)
+			r.send(tc.service, large(r.items.spread(pastHeapLimit, 1))...)
 			in.awaitSteadyHeap()
 			busy.open()
 			r.awaitAll()

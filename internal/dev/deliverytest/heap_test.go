@@ -12,6 +12,9 @@ import (
 // heapLimit, in MiB, is twice what a consumer aims to hold.
 const heapLimit = 64
 
+// pastHeapLimit is how many large items a consumer cannot hold within that. Each is dear under the race detector.
+const pastHeapLimit = heapLimit + 10
+
 var heapLine = regexp.MustCompile(`live heap: (\d+) MiB`)
 
 // reportHeap prints a child's live heap, again and again, until the process ends.

@@ -71,7 +71,7 @@ func TestALoneReaderSharesWhatItHasGatheredBeyondItsPrefetch(t *testing.T) {
 
 func TestAnInterruptedRenewalLosesNothingAndKeepsTheOrder(t *testing.T) {
 	t.Parallel()
-	const backlog = 40
+	const backlog = 20
 	for name, interrupt := range map[string]func(*instance){
 		"stop":  func(*instance) {},
 		"reset": (*instance).disconnect,

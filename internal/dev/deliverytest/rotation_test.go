@@ -40,7 +40,7 @@ func TestOrderOfLargeBodiesSurvivesASuccessorWithinTheBound(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r, q := newRabbitRig(t, rabbittest.Shared(t)), orderKeepingQueues()[name]
 			r.patience *= 2 // a successor copies them all before it runs any
-			s := q.fillAndReturn(r, large(r.items.spread(100, keysFor(q.service))))
+			s := q.fillAndReturn(r, large(r.items.spread(pastHeapLimit, keysFor(q.service))))
 			for _, end := range []func(*instance){cutOff, stopOverdue} {
 				successor := r.startChild(s, after(3, hang))
 				r.awaitRuns(4, by(successor))
