@@ -1,9 +1,13 @@
 package deliverytest
 
 import (
+	"context"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/dev/hosttest"
 	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
@@ -59,22 +63,35 @@ func TestASecondInstanceGetsAShareOnceTheWorkTurnsSlow(t *testing.T) {
 	})
 }
 
-func TestReturnedMessagesShareTheirMarksOnADistantBroker(t *testing.T) {
-	const backlog = 1000
-	r, s := onRabbit(t), manyWorkers
-	s.Queue.Concurrency = 2
-	r.declare(s)
-	r.send(s, r.items.spread(backlog, 1)...)
-	first := r.start(s.withPrefetch(backlog).withShutdown(shortShutdown), hang)
-	r.await("the instance has every message", func() bool { return r.broker.waiting() == 0 })
-	stopOverdue(first)
+// slowMarks is a bus on which a write of marks takes as long as on a distant broker.
+type slowMarks struct {
+	bus.Bus
+	writes atomic.Int32
+}
 
-	distant := r.create(s, succeed)
-	distant.proxy.Delay(10 * time.Millisecond)
-	hosttest.Must(t, distant.host.StartListening(t.Context()))
-	r.awaitAll()
-	// An acknowledgement takes 21 bytes, and a write of marks over 1,000.
-	if each := distant.proxy.Sent() / backlog; each > 300 {
-		t.Errorf("the instance sent %d bytes for each message, as if it marked them one by one", each)
-	}
+func (b *slowMarks) Compact(ctx context.Context, queue string, entry []byte, merge func([][]byte) []byte) error {
+	b.writes.Add(1)
+	time.Sleep(300 * time.Millisecond)
+	return b.Bus.Compact(ctx, queue, entry, merge)
+}
+
+func TestReturnedMessagesShareTheirMarksOnADistantBroker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const backlog = 1000
+		r, s := newMemoryRig(t), manyWorkers
+		s.Queue.Concurrency = 2
+		first := r.start(s.withPrefetch(backlog), hang)
+		r.send(s, r.items.spread(backlog, 1)...)
+		r.awaitRuns(2)
+		hosttest.Mentions(t, first.stop(), "shutdown timeout")
+
+		distant := &slowMarks{Bus: r.memory.Bus}
+		h, err := s.builder(r.record(nil, succeed)).WithBus(distant).WithLogger(r.log.Logger).Start()
+		hosttest.Must(t, err)
+		r.awaitAll()
+		hosttest.Must(t, h.Close())
+		if n := distant.writes.Load(); n > backlog/10 {
+			t.Errorf("%d returned messages took %d writes of marks", backlog, n)
+		}
+	})
 }
