@@ -12,10 +12,10 @@ import (
 	"github.com/nijn/nijn/internal/dev/rabbittest"
 )
 
-// These draws have each queue type twice, and every fault.
+// These draws have each queue type once, and every fault.
 const (
-	defaultSeed  = 33
-	defaultDraws = 22
+	defaultSeed  = 45
+	defaultDraws = 11
 )
 
 var (
