@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // A delivery-limit policy makes the broker delete a message that has been
@@ -125,6 +126,31 @@ func (s *session) tryRenewals(moves []move) (left []move, _ error) {
 		return left, err
 	}
 	return left, nil
+}
+
+// awaitRenewals makes the renewal of the first deliveries a part of attaching, as
+// it is where they are gathered. If a lost connection cuts it short, the next attempt waits.
+func (s *session) awaitRenewals() error {
+	if !s.isQuorum() || s.mayCrash() {
+		return nil
+	}
+	// The queue answers this behind those deliveries.
+	if _, err := s.count(s.queue.Name); err != nil {
+		return err
+	}
+	if s.renewer.count() > 0 {
+		s.flapping.begin()
+		for end := time.Now().Add(renewTimeout); s.renewer.count() > 0 && !s.client.Blocked() && time.Now().Before(end); {
+			if !wait.For(s.alive, time.Millisecond) {
+				return context.Cause(s.alive)
+			}
+		}
+		if err := s.confirmAcks(); err != nil {
+			return err
+		}
+	}
+	s.flapping.end()
+	return nil
 }
 
 // renewGathered replaces the worn messages of a sorted backlog by copies in the

@@ -52,7 +52,10 @@ func (s *session) beginQueue(ready int) error {
 		if err := s.listenToFront(min(frontPrefetch+4*prefetch, math.MaxUint16)); err != nil {
 			return err
 		}
-		return s.subscribe(prefetch)
+		if err := s.subscribe(prefetch); err != nil {
+			return err
+		}
+		return s.awaitRenewals()
 	}
 
 	for _, step := range []func() error{
