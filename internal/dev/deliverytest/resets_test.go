@@ -2,7 +2,9 @@ package deliverytest
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,6 +55,8 @@ func TestAJobThatEndsDuringAnOutageDoesNotRunAgain(t *testing.T) {
 		r.send(manyWorkers, r.items.next(0))
 		r.awaitRuns(1)
 		in.disconnect()
+		// An ack that is sent before then is simply lost.
+		r.await("the consumer too has noticed", func() bool { return strings.Contains(fmt.Sprint(in.host.Health()), `queue "work"`) })
 		job.open()
 		r.awaitHandled(1)
 		in.reconnect()
