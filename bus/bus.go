@@ -94,6 +94,8 @@ type Settings struct {
 
 	// Codec, if set, writes and reads bodies in place of plain JSON. A driver only carries it.
 	Codec Codec
+	// Clock is the system's by default. A driver carries it, or gives its own.
+	Clock Clock
 	// Routes are for publishers. A driver only carries them.
 	Routes []Route
 }
@@ -142,6 +144,9 @@ func (s Settings) WithDefaults() Settings {
 	}
 	if s.MaxBody == 0 {
 		s.MaxBody = 16 << 20
+	}
+	if s.Clock == nil {
+		s.Clock = systemClock{}
 	}
 	return s
 }

@@ -49,6 +49,7 @@ type broker struct {
 	calls     map[string]*call // by reply address
 	serial    uint64           // numbers routings, queue entries and calls
 
+	clock   clock
 	mishaps mishaps
 	down    bool
 	orphans []*consumer // those whose queues have expired during the outage
@@ -80,6 +81,7 @@ func (br *broker) dial(opts ...Option) *Bus {
 	for _, opt := range opts {
 		opt(b)
 	}
+	b.settings.Clock = &br.clock
 	b.names, b.invalid = prefix.For(b.settings)
 	b.exchange = b.settings.Exchange
 	b.exchange.Name = b.names.Full(b.exchange.Name)

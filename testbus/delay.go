@@ -10,7 +10,7 @@ import (
 
 // due returns when an entry that enters this delay queue now will leave it.
 func (q *queue) due(e entry) time.Time {
-	due := time.Now().Add(q.delay)
+	due := q.broker.clock.Now().Add(q.delay)
 	if !e.ends.IsZero() && e.ends.Before(due) {
 		return e.ends
 	}
@@ -19,23 +19,25 @@ func (q *queue) due(e entry) time.Time {
 
 // schedule sets a delay queue's timer for its first message.
 func (q *queue) schedule() {
-	if q.delay == 0 || q.timer != nil || len(q.ready) == 0 {
+	if q.delay == 0 || q.stopTimer != nil || len(q.ready) == 0 {
 		return
 	}
-	var timer *time.Timer
-	timer = time.AfterFunc(time.Until(q.ready[0].ends), func() {
+	q.stopTimer = q.broker.clock.At(q.ready[0].ends, func() {
 		q.broker.mu.Lock()
 		defer q.broker.mu.Unlock()
-		if q.timer != timer {
-			return // Wait emptied the queue first
-		}
-		for len(q.ready) > 0 && q.ready[0].ended() {
+		for len(q.ready) > 0 && q.ended(q.ready[0]) {
 			q.release(q.pop())
 		}
-		q.timer = nil
+		q.unschedule()
 		q.schedule()
 	})
-	q.timer = timer
+}
+
+func (q *queue) unschedule() {
+	if q.stopTimer != nil {
+		q.stopTimer()
+		q.stopTimer = nil
+	}
 }
 
 func (q *queue) release(e entry) {
@@ -56,14 +58,14 @@ func (b *Bus) skipDelays() bool {
 	}
 	var all []delayed
 	for _, q := range b.ownQueues {
-		if target, ok := b.broker.queues[q.target]; q.timer == nil || !ok || len(target.running) == 0 {
+		if target, ok := b.broker.queues[q.target]; q.stopTimer == nil || !ok || len(target.running) == 0 {
 			continue
 		}
 		for _, e := range q.ready {
 			all = append(all, delayed{e, q})
 		}
-		q.timer.Stop()
-		q.ready, q.timer = nil, nil
+		q.unschedule()
+		q.ready = nil
 	}
 	slices.SortFunc(all, func(a, b delayed) int {
 		return cmp.Or(a.ends.Compare(b.ends), cmp.Compare(a.serial, b.serial))

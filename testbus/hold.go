@@ -30,11 +30,17 @@ func (l *loan) Hold(ctx context.Context, d time.Duration) bool {
 	q.held[l] = ended
 	l.consumer.holding++
 	br.wake()
+	defer br.clock.At(br.clock.Now().Add(d), func() {
+		br.mu.Lock()
+		defer br.mu.Unlock()
+		if q.held[l] == ended {
+			l.endHold()
+		}
+	})()
 
 	br.mu.Unlock()
 	select {
 	case <-ended:
-	case <-time.After(d):
 	case <-ctx.Done():
 	}
 	br.mu.Lock()

@@ -15,14 +15,14 @@ type queue struct {
 	name   string
 
 	// A queue that Enqueue made takes its arguments from the first Declare.
-	declared bool
-	kind     bus.QueueKind
-	ordered  bool
-	delay    time.Duration
-	target   string
-	timer    *time.Timer   // runs while a delay queue holds messages
-	expiry   time.Duration // of a temporary queue
-	lease    *time.Timer   // runs while a temporary queue has no consumer
+	declared  bool
+	kind      bus.QueueKind
+	ordered   bool
+	delay     time.Duration
+	target    string
+	stopTimer func() bool   // set while a delay queue holds messages
+	expiry    time.Duration // of a temporary queue
+	lease     *time.Timer   // runs while a temporary queue has no consumer
 
 	autoDelete bool
 	retention  bus.Retention
@@ -48,7 +48,7 @@ type entry struct {
 	ends time.Time
 }
 
-func (e entry) ended() bool { return !e.ends.IsZero() && !time.Now().Before(e.ends) }
+func (q *queue) ended(e entry) bool { return !e.ends.IsZero() && !q.broker.clock.Now().Before(e.ends) }
 
 // queue returns the named queue, which it makes if need be.
 func (br *broker) queue(name string) *queue {
@@ -75,7 +75,7 @@ func (q *queue) store(m *bus.Message) {
 	e := entry{message: m, serial: q.broker.nextSerial()}
 	if m.Expiration != "" {
 		ms, _ := strconv.ParseInt(m.Expiration, 10, 64) // Message.Check has read it
-		e.ends = time.Now().Add(time.Duration(ms) * time.Millisecond)
+		e.ends = q.broker.clock.Now().Add(time.Duration(ms) * time.Millisecond)
 	}
 	if q.delay > 0 {
 		e.ends = q.due(e)
@@ -107,7 +107,7 @@ func (q *queue) feed() {
 		q.running[0].isReader() // a standby learns of it even if nothing waits
 	}
 	for len(q.ready) > 0 {
-		if q.delay == 0 && q.ready[0].ended() {
+		if q.delay == 0 && q.ended(q.ready[0]) {
 			q.pop()
 			continue
 		}
@@ -181,7 +181,7 @@ func (q *queue) entries() []entry {
 
 // holds is false for a waiting entry that has expired. Like RabbitMQ, a queue
 // removes such an entry only once it is at the front.
-func (q *queue) holds(e entry) bool { return q.delay > 0 || !e.ended() }
+func (q *queue) holds(e entry) bool { return q.delay > 0 || !q.ended(e) }
 
 func sortByAge(entries []entry) {
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.serial, b.serial) })

@@ -24,7 +24,7 @@ func (c *consumer) joinStream(s bus.Subscription) {
 	if c.queue.stream == nil {
 		return
 	}
-	c.reader = &reader{start: place.Start{From: s.From, At: time.Now()}}
+	c.reader = &reader{start: place.Start{From: s.From, At: c.queue.broker.clock.Now()}}
 	if s.HistoryOnly {
 		c.beginReading(nil)
 	}

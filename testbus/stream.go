@@ -42,7 +42,7 @@ func (q *queue) becomeStream() {
 func (s *stream) end() int64 { return s.first + int64(len(s.log)) }
 
 func (s *stream) append(m *bus.Message) {
-	s.log = append(s.log, record{entry{message: m, serial: s.broker.nextSerial(), offset: s.end()}, time.Now()})
+	s.log = append(s.log, record{entry{message: m, serial: s.broker.nextSerial(), offset: s.end()}, s.broker.clock.Now()})
 	s.bytes += int64(len(m.Body))
 }
 
@@ -61,7 +61,7 @@ func (s *stream) seek(t time.Time) int64 {
 func (q *queue) trim() {
 	s, keep := q.stream, q.retention
 	for len(s.log) > 1 {
-		tooOld := keep.MaxAge > 0 && time.Since(s.log[0].arrived) >= keep.MaxAge
+		tooOld := keep.MaxAge > 0 && s.broker.clock.Now().Sub(s.log[0].arrived) >= keep.MaxAge
 		tooLarge := keep.MaxBytes > 0 && s.bytes > keep.MaxBytes
 		if !tooOld && !tooLarge {
 			return

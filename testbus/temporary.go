@@ -36,10 +36,8 @@ func (q *queue) remove() {
 	for _, e := range br.exchanges {
 		e.bindings = slices.DeleteFunc(e.bindings, func(b binding) bool { return b.queue == q })
 	}
-	if q.timer != nil {
-		q.timer.Stop()
-	}
-	q.ready, q.timer, q.expiry, q.delay = nil, nil, 0, 0
+	q.unschedule()
+	q.ready, q.expiry, q.delay = nil, 0, 0
 	q.renewLease()
 	br.wake()
 }

@@ -24,34 +24,48 @@ import (
 // also names the busy queues and matches the context's error. While the bus is
 // down nothing can finish, so it fails at once with [bus.ErrUnavailable].
 func (b *Bus) Wait(ctx context.Context) error {
+	b.broker.mu.Lock()
+	defer b.broker.mu.Unlock()
+	return b.outcome(b.finishWork(ctx, true, func() bool { return b.skipDelays() || b.skipHolds() }))
+}
+
+// finishWork unlocks the broker until the listeners are idle and the outboxes
+// empty. With retry, their failed rows are tried once. skip, if set, is then
+// called to find more work, and reports whether it has.
+func (b *Bus) finishWork(ctx context.Context, retry bool, skip func() bool) error {
 	br := b.broker
-	br.mu.Lock()
-	defer br.mu.Unlock()
-	for retried := false; !br.down; {
+	for !br.down {
 		if !b.isBusy() {
 			// What is in an outbox goes first, since a message that waits for its retry may depend on it.
 			sent, err := b.flushOutboxes(ctx, false)
-			if err == nil && !sent && !b.isBusy() && !retried {
-				retried = true
+			if err == nil && !sent && !b.isBusy() && retry {
+				retry = false
 				sent, err = b.flushOutboxes(ctx, true)
 			}
 			if err != nil {
-				return errors.Join(err, b.takeFaults())
+				return err
 			}
 			if sent && ctx.Err() == nil {
 				continue
 			}
-			if br.down || !sent && !b.isBusy() && !b.skipDelays() && !b.skipHolds() {
+			if br.down || !sent && !b.isBusy() && (skip == nil || !skip()) {
 				break
 			}
 		}
 		if err := ctx.Err(); err != nil {
-			return errors.Join(fmt.Errorf("testbus: still busy: %s: %w", b.busyQueues(), err), b.takeFaults())
+			return fmt.Errorf("testbus: still busy: %s: %w", b.busyQueues(), err)
 		}
 		br.awaitChange(ctx)
 	}
-	b.noteMisaimed()
-	return errors.Join(br.health(), b.takeFaults())
+	return br.health()
+}
+
+// outcome adds the faults since the last wait to the error that ended this one.
+func (b *Bus) outcome(err error) error {
+	if err == nil || errors.Is(err, errDown) {
+		b.noteMisaimed()
+	}
+	return errors.Join(err, b.takeFaults())
 }
 
 // awaitChange unlocks the broker until the next wake, or the end of ctx.

@@ -9,10 +9,11 @@ import (
 
 var lifePromises = []promise{
 	{"Settings", "Settings returns the bus's settings, with defaults filled in", func(r *rig) {
-		equal(r, "default settings", r.bus.Settings(), bus.Settings{Prefix: r.prefix}.WithDefaults())
+		clock := r.bus.Settings().Clock // a driver may have its own
+		equal(r, "default settings", r.bus.Settings(), bus.Settings{Prefix: r.prefix, Clock: clock}.WithDefaults())
 		s := bus.Settings{Exchange: bus.Exchange{Name: "own"}, CommandTimeout: time.Minute}
 		got := r.dial(s).Settings()
-		s.Prefix = r.prefix
+		s.Prefix, s.Clock = r.prefix, clock
 		equal(r, "given settings", got, s.WithDefaults())
 	}},
 	{"Connect", "Connect returns once the bus can publish and its exchange exists", func(r *rig) {

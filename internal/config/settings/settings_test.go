@@ -43,14 +43,14 @@ func TestValues(t *testing.T) {
 		code Layer
 		want string
 	}{
-		{"defaults", nil, nil, "{{nijn topic false false} 5s 30s 16777216  1m0s <nil> []} quorum 1m0s 25s"},
-		{"empty is unset", env{"NIJN_EXCHANGE_NAME": "", "NIJN_MAX_BODY": " \r"}, nil, "{{nijn topic false false} 5s 30s 16777216  1m0s <nil> []} quorum 1m0s 25s"},
+		{"defaults", nil, nil, "{{nijn topic false false} 5s 30s 16777216  1m0s <nil> {} []} quorum 1m0s 25s"},
+		{"empty is unset", env{"NIJN_EXCHANGE_NAME": "", "NIJN_MAX_BODY": " \r"}, nil, "{{nijn topic false false} 5s 30s 16777216  1m0s <nil> {} []} quorum 1m0s 25s"},
 		{"as typed", env{
 			"NIJN_EXCHANGE_NAME": "\ufeff Shop\r", "NIJN_EXCHANGE_TYPE": "FanOut ", "NIJN_COMMAND_TIMEOUT": "2S\r",
 			"NIJN_PUBLISH_TIMEOUT": "1m30s", "NIJN_MAX_BODY": "1.5 kib", "NIJN_QUEUE_KIND": "CLASSIC",
 			"NIJN_START_TIMEOUT": "3s", "NIJN_SHUTDOWN_TIMEOUT": "4s",
-		}, nil, "{{Shop fanout false false} 2s 1m30s 1536  1m0s <nil> []} classic 3s 4s"},
-		{"code wins per setting", env{"NIJN_START_TIMEOUT": "3s", "NIJN_MAX_BODY": "512MiB"}, code(StartTimeout, "9s"), "{{nijn topic false false} 5s 30s 536870912  1m0s <nil> []} quorum 9s 25s"},
+		}, nil, "{{Shop fanout false false} 2s 1m30s 1536  1m0s <nil> {} []} classic 3s 4s"},
+		{"code wins per setting", env{"NIJN_START_TIMEOUT": "3s", "NIJN_MAX_BODY": "512MiB"}, code(StartTimeout, "9s"), "{{nijn topic false false} 5s 30s 536870912  1m0s <nil> {} []} quorum 9s 25s"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			s, notices, mistakes := load(t, tc.vars, tc.code)
