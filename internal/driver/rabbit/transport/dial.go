@@ -56,8 +56,9 @@ func (b *Client) dialAs(ctx context.Context, a address, role string) (*Connectio
 	guard.frameMax.Store(frameSize)
 	guarded := struct {
 		io.Reader
-		io.WriteCloser
-	}{guard, sock}
+		io.Writer
+		io.Closer
+	}{guard, newClosedChannels(sock), sock}
 	conn, err := amqp.Open(guarded, amqp.Config{
 		SASL:       logins,
 		ChannelMax: a.uri.ChannelMax,
