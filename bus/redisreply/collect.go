@@ -1,6 +1,7 @@
 package redisreply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/publisher"
 )
 
@@ -54,7 +56,9 @@ func (r *Replies) collect(ctx context.Context, id string) (bus.Message, error) {
 		})
 		switch {
 		case err == nil:
-			return decode(payload)
+			reply, err := decode(payload)
+			reply.AppID = cmp.Or(reply.AppID, codec.ReplyAppID) // the first version kept its replies without
+			return reply, err
 		case errors.Is(err, redis.Nil):
 			last = ErrNoReply
 		case ctx.Err() == nil:

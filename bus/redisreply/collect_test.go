@@ -82,3 +82,15 @@ func TestKeptRepliesExpire(t *testing.T) {
 		hosttest.Equal(t, "keys", server.Client().Keys(t.Context(), "*").Val(), []string{})
 	})
 }
+
+func TestAReplyThatTheFirstVersionKeptIsRead(t *testing.T) {
+	hosttest.OnEachBus(t, func(t *testing.T, env *hosttest.Env) {
+		const id = "0b0c3a52-5f0b-4d0e-9a55-3f1f0e2b7c11"
+		const null = `{"type":"nijn.Reply","message_id":"` + id + `","correlation_id":"` + id + `","content_type":"application/json","body":"bnVsbA=="}`
+		server := redistest.New(t)
+		hosttest.Must(t, server.Client().Set(t.Context(), "nijn::nijn:result:"+id, null, 0).Err())
+		got, err := start(env, builder(server.URL())).collect(t, id, time.Minute)
+		hosttest.Must(t, err)
+		hosttest.Equal(t, "the result of a nil pointer", got, "")
+	})
+}

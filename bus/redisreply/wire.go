@@ -34,6 +34,7 @@ type envelope struct {
 	Name            string      `json:"type"`
 	ID              string      `json:"message_id"`
 	CorrelationID   string      `json:"correlation_id"`
+	AppID           string      `json:"app_id,omitempty"`
 	Timestamp       time.Time   `json:"timestamp,omitzero"`
 	ContentType     string      `json:"content_type"`
 	ContentEncoding string      `json:"content_encoding,omitempty"`
@@ -42,14 +43,14 @@ type envelope struct {
 }
 
 func encode(m *bus.Message) ([]byte, error) {
-	return json.Marshal(envelope{m.Name, m.ID, m.CorrelationID, m.Timestamp, m.ContentType, m.ContentEncoding, m.Headers, m.Body})
+	return json.Marshal(envelope{m.Name, m.ID, m.CorrelationID, m.AppID, m.Timestamp, m.ContentType, m.ContentEncoding, m.Headers, m.Body})
 }
 
 func decode(payload string) (bus.Message, error) {
 	var e envelope
 	err := json.Unmarshal([]byte(payload), &e)
 	return bus.Message{
-		Name: e.Name, ID: e.ID, CorrelationID: e.CorrelationID, Timestamp: e.Timestamp,
+		Name: e.Name, ID: e.ID, CorrelationID: e.CorrelationID, AppID: e.AppID, Timestamp: e.Timestamp,
 		ContentType: e.ContentType, ContentEncoding: e.ContentEncoding, Transient: true, Headers: e.Headers, Body: e.Body,
 	}, err
 }

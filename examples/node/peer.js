@@ -77,7 +77,7 @@ async function serve(queue, handle) {
       type = 'nijn.Exception';
       body = { type: error.type ?? '', message: error.message, data: error.data };
     }
-    if (replyTo) await send('', replyTo, type, body ?? null, { correlationId, messageId: undefined });
+    if (replyTo) await send('', replyTo, type, body ?? null, { correlationId });
     channel.ack(request);
   });
 }

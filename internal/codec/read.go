@@ -31,7 +31,7 @@ func (s *Set) Read(m *bus.Message, t *Type, pointer any) (Reading, error) {
 
 // ReadReply decodes a command's result into the t that pointer points to.
 func (s *Set) ReadReply(m *bus.Message, t *Type, pointer any) error {
-	fromNijn := isNijnsReply(m)
+	fromNijn := m.AppID == ReplyAppID
 	if t.Go == reflect.TypeFor[struct{}]() {
 		media, _ := payload.ParseContentType(m.ContentType)
 		if fromNijn || media.IsProtobuf() || !s.own.media.IsJSON() {
@@ -96,7 +96,7 @@ func (r *reader) needsNoOpening(c *Codec) bool {
 	case hasBOM(m.Body) && c.media.IsJSON():
 		return false
 	default:
-		// A reply is in its command's codec, though the first version calls every body JSON.
+		// A reply is in its command's codec, though one that names no content type may be called JSON.
 		return m.ContentType == c.contentType || r.isReply && m.ContentType == ContentTypeJSON && r.t.generated == nil
 	}
 }

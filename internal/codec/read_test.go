@@ -10,6 +10,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/dev/hosttest"
@@ -196,7 +198,7 @@ func TestReplies(t *testing.T) {
 		readable bool
 	}{
 		{new(total), nijnsReply(`{"Other":1}`), true},
-		{new(total), bus.Message{Name: "nijn.Reply", Timestamp: sentAt, Body: []byte(`{"Other":1}`)}, false},
+		{new(total), bus.Message{Name: "nijn.Reply", ID: uuid.NewString(), Timestamp: sentAt, Body: []byte(`{"Other":1}`)}, false},
 		{new(total), body("", "", `{"Other":1}`), false},
 		{new(*total), body("", "", `{"Other":1}`), false},
 		{new(*total), body("", "", `null`), true},

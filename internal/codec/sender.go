@@ -8,6 +8,8 @@ import (
 const (
 	// ReplyName is the name of every reply that is no error.
 	ReplyName = "nijn.Reply"
+	// ReplyAppID marks nijn's own replies, since other systems answer under their name too.
+	ReplyAppID = "nijn"
 	// ToolAppID marks what the nijn tool sends. A person wrote that body, so it is checked like another system's.
 	ToolAppID = "nijn-tool"
 )
@@ -21,11 +23,4 @@ func IsFromNijn(m *bus.Message) bool {
 	}
 	seconds := ns / 1e9
 	return m.Timestamp.Unix() == seconds || (&bus.Message{Timestamp: m.Timestamp}).Time().Unix() == seconds
-}
-
-// isNijnsReply does not go by the name alone, under which other systems answer too.
-func isNijnsReply(m *bus.Message) bool {
-	id := m.ID
-	isUUID := len(id) == 36 && id[8] == '-' && id[13] == '-' && id[18] == '-' && id[23] == '-'
-	return m.Name == ReplyName && isUUID && !m.Timestamp.IsZero()
 }

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/publisher"
@@ -22,9 +20,8 @@ func fromNijn(m bus.Message) bus.Message {
 	return m
 }
 
-// nijnsReply is a reply as every version sends it.
 func nijnsReply(text string) bus.Message {
-	return bus.Message{Name: "nijn.Reply", ID: uuid.NewString(), Timestamp: sentAt, ContentType: "application/json", Body: []byte(text)}
+	return bus.Message{Name: "nijn.Reply", AppID: "nijn", ContentType: "application/json", Body: []byte(text)}
 }
 
 func TestOnlyNijnsOwnMessagesGoUnchecked(t *testing.T) {

@@ -43,7 +43,7 @@ func (p *Pipeline) sendReply(j *Job) error {
 	now := time.Now()
 	reply := bus.Message{
 		Name: codec.ReplyName, ID: uuid.NewString(), CorrelationID: j.Delivery.CorrelationID, Timestamp: now,
-		ContentType: codec.ContentTypeJSON, Transient: true, Body: j.result,
+		AppID: codec.ReplyAppID, ContentType: codec.ContentTypeJSON, Transient: true, Body: j.result,
 	}
 	if len(j.failures) > 0 {
 		reply.Name = envelope.ReplyName
