@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/minornijn"
 	"github.com/nijn/nijn/host"
@@ -125,6 +127,45 @@ func TestANamelessEventGoesToOneType(t *testing.T) {
 			hosttest.Mentions(t, errors.New(header(m, bus.HeaderError)), `["Refund" "Shop.Sale"]`,
 				[]string{"it has no name", `calls itself "com.shop.Exchange"`, "it is no CloudEvent"}[i])
 		}
+		s.expectNoMore()
+	})
+}
+
+type pricedSale struct {
+	publisher.DomainEvent `topic:"till" name:"Shop.Sale"`
+	OrderID, Cents        int
+}
+
+type pricedSeller struct {
+	_   listener.Queue `queue:"till"`
+	_   listener.Topic[pricedSale]
+	Spy *spy `inject:""`
+}
+
+func (l *pricedSeller) On(ctx context.Context, e pricedSale) error {
+	return l.Spy.ran(ctx, "sale", fmt.Sprint(e.OrderID))
+}
+
+func TestAnotherTypeIsNotTakenForTheOnlyOne(t *testing.T) {
+	hosttest.OnEachBus(t, func(t *testing.T, e *hosttest.Env) {
+		s := newSpy(t, nil)
+		e.Start(serve[pricedSeller](s))
+		called := func(name, body string) bus.Message { return withHeader(atTill("", "", body), "__TypeId__", name) }
+		for want, m := range map[string]bus.Message{
+			`"com.shop.Refund", and is no "Shop.Sale": it lacks the fields ["Cents"] and has the members ["reason"]`: called("com.shop.Refund", `{"orderId":1,"reason":"torn"}`),
+			`"Shop.Refund", and is no "Shop.Sale", which is a name of the same family`:                               called("Shop.Refund", `{"orderId":1,"cents":2}`),
+			`"urn:message:Shop:Refund", and is no "Shop.Sale"`:                                                       atTill(massTransit, "", `{"messageType":["urn:message:Shop:Refund"],"message":{"orderId":1,"cents":2}}`),
+			`"com.shop.refunded", and is no "Shop.Sale"`:                                                             atTill(cloudEvent, "", `{"specversion":"1.0","type":"com.shop.refunded","data":{"orderId":1,"to":"x"}}`),
+		} {
+			e.Put(m)
+			hosttest.Mentions(t, errors.New(header(e.Take("till.error", 1)[0], bus.HeaderError)), want, "name tag")
+		}
+		e.Put(
+			called("com.shop.SaleDto", `{"orderId":1,"cents":2,"till":3}`),
+			called("java.util.HashMap", `{"orderId":2}`),
+			called("Shop.Sale", `{"orderId":3,"till":3}`),
+		)
+		s.expect("sale:1", "sale:2", "sale:3")
 		s.expectNoMore()
 	})
 }
@@ -292,7 +333,7 @@ func TestAForeignReplyIsNoSilentZero(t *testing.T) {
 		p := publisher.New(e.Bus).With(publisher.Timeout(time.Minute))
 		for want, reply := range map[string]bus.Message{
 			`{7} <nil>`:         {ContentEncoding: "gzip", Body: []byte(hosttest.Zipped(`{"cents":7}`))},
-			`members ["error"]`: {Name: "nijn.Reply", Timestamp: time.Now(), Body: []byte(`{"error":"no price"}`)},
+			`members ["error"]`: {Name: "nijn.Reply", ID: uuid.NewString(), Timestamp: time.Now(), Body: []byte(`{"error":"no price"}`)},
 			`it is null`:        {Body: []byte(`null`)},
 			`{0} out of stock`:  {Name: "nijn.Exception", Body: []byte("\ufeff" + `{"message":"out of stock"}`)},
 		} {

@@ -71,12 +71,15 @@ func (p *Pipeline) pickType(id *identity, label payload.Label, unopened error) s
 	switch {
 	case shareAName(fitting):
 		if name == "" && len(fitting) > 0 && len(label.Names) > 0 {
-			p.warnOfOtherName(label.Names[0], fitting[0].Names[0])
+			id.unclear = p.checkOtherName(id.message, label, fitting)
 		}
 	case name != "":
 		id.candidates = p.byName[name]
 	default:
-		id.candidates, id.unclear = p.raw, p.whyUnclear(fitting, label, unopened)
+		id.unclear = p.whyUnclear(fitting, label, unopened)
+	}
+	if id.unclear != nil {
+		id.candidates = p.raw
 		id.mayBeCommand = slices.ContainsFunc(fitting, func(h *handler) bool { return h.Kind == contract.Command })
 	}
 	return name

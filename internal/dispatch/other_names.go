@@ -2,7 +2,11 @@ package dispatch
 
 import (
 	"fmt"
+	"slices"
 	"sync"
+
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec/payload"
 )
 
 // maxOtherNames bounds a queue's warnings, since senders choose the names.
@@ -24,10 +28,22 @@ func (o *otherNames) isNew(name string) bool {
 	return true
 }
 
-func (p *Pipeline) warnOfOtherName(theirs, ours string) {
-	if theirs = fmt.Sprintf("%.255s", theirs); p.otherNames.isNew(theirs) {
-		p.log.Warn("a message with no type property is handled as the only type that fits it, though its sender calls it otherwise; "+
-			"if they are the same, add the sender's name to the type's name tag, and if not, have the sender set the type property, "+
-			"or add a handler for a type of that name", "sent", theirs, "handled_as", ours)
+// checkOtherName is for a nameless message that fits one type, which its sender calls otherwise.
+// Two teams often name one message differently, so it takes more than that to refuse it.
+func (p *Pipeline) checkOtherName(m *bus.Message, label payload.Label, fitting []*handler) error {
+	const fix = "if they are the same, add the sender's name to the type's name tag, and if not, add a handler for a type of that name"
+	theirs := fmt.Sprintf("%.255s", label.Names[0])
+	for _, h := range fitting {
+		if i := slices.IndexFunc(h.Names, label.IsOfFamily); i >= 0 {
+			return fmt.Errorf("it calls itself %q, and is no %q, which is a name of the same family; %s", theirs, h.Names[i], fix)
+		}
+		if err := p.bodies.Misfit(m, h.body); err != nil {
+			return fmt.Errorf("it calls itself %q, and is no %q: %w; %s", theirs, h.Names[0], err, fix)
+		}
 	}
+	if p.otherNames.isNew(theirs) {
+		p.log.Warn("a message is handled as the only type that its key and members fit, though its sender calls it otherwise; "+fix,
+			"sent", theirs, "handled_as", fitting[0].Names[0])
+	}
+	return nil
 }

@@ -74,10 +74,12 @@ func (l Label) Complete(m *bus.Message) {
 	}
 }
 
+const wordBreaks = ".:/+$"
+
 // Pick returns the first of the label's names that is accepted, whole or by its last word, or "".
 func (l Label) Pick(accepts func(name string) bool) string {
 	for _, name := range l.Names {
-		lastWord := name[strings.LastIndexAny(name, ".:/+$")+1:]
+		lastWord := name[strings.LastIndexAny(name, wordBreaks)+1:]
 		if strings.HasSuffix(name, "]") {
 			lastWord = "" // it is that of a type argument
 		}
@@ -88,6 +90,13 @@ func (l Label) Pick(accepts func(name string) bool) string {
 		}
 	}
 	return ""
+}
+
+// IsOfFamily reports whether the label's first name has the same first word as name, as Shop.Refund and Shop.Sale have.
+func (l Label) IsOfFamily(name string) bool {
+	end := strings.IndexAny(name, wordBreaks)
+	family := name[:end+1]
+	return end > 0 && (strings.HasPrefix(l.Names[0], family) || strings.HasPrefix(dotNetName(l.Names[0]), family))
 }
 
 // WithoutAssembly cuts .NET's "Shop.Sale, Shop.Messages, Version=1.0" down to
