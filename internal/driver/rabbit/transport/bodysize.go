@@ -15,15 +15,13 @@ import (
 
 // The broker tells its max_message_size only by closing the channel of a body
 // that is over it. So before a connection sends a larger body than it has yet,
-// it tries that size on a channel that nobody shares, in a transaction that it
-// rolls back.
+// it makes a trial with that size.
 
 const (
 	// harmlessBody is taken by any broker that is of use.
 	harmlessBody = 4 << 10
 	// smallestTrial keeps the trials few for bodies of an ordinary size.
 	smallestTrial = 64 << 10
-	trialKey      = "nijn.size-trial"
 )
 
 // bodyLimit is what a connection knows of max_message_size.
@@ -55,41 +53,18 @@ func (b *Client) checkBody(ctx context.Context, conn *Connection, m *bus.Message
 		if exact {
 			return fmt.Errorf("%w: the body has %d bytes and the broker's max_message_size is %d; send less, or raise that", bus.ErrLimit, size, accepted)
 		}
-		if err := conn.admit(ctx); err != nil {
+		trial, tried := trialOf(m), max(size, min(max(size+size/4, smallestTrial), b.settings.MaxBody))
+		err := conn.shareTrial(ctx, &limit.trying, "", func() error {
+			// The broker checks the size first, so any other objection means that it passed.
+			_, err := b.try(conn, trial, tried)
+			if err == nil && !limit.exact.Load() {
+				limit.accepted.Store(max(limit.accepted.Load(), int64(tried)))
+			}
+			return err
+		})
+		if err != nil {
 			return err
 		}
-		exchange, trial := m.Exchange, max(size, min(max(size+size/4, smallestTrial), b.settings.MaxBody))
-		var err error
-		select {
-		case tried := <-limit.trying.DoChan("", func() (any, error) { return nil, b.tryBody(conn, exchange, trial) }):
-			err = tried.Err
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-		if err != nil {
-			return fmt.Errorf("find out whether the broker takes %d bytes: %w", size, err)
-		}
-	}
-	return nil
-}
-
-// tryBody returns nil once conn knows whether the broker takes that size.
-func (b *Client) tryBody(conn *Connection, exchange string, size int) error {
-	ch, err := conn.BorrowChannel(b.Life)
-	if err != nil {
-		return err
-	}
-	defer ch.Close()
-	if err := ch.Tx(); err != nil {
-		return err
-	}
-	_ = ch.Publish(exchange, trialKey, false, false, amqp.Publishing{Body: make([]byte, size)}) // if it fails, so does the rollback
-	// The broker checks the size first, so any other objection means that it passed.
-	if ch.TxRollback() != nil && Objection(ch.Reason()) == nil {
-		return ch.Reason()
-	}
-	if limit := &conn.bodies; !limit.exact.Load() {
-		limit.accepted.Store(max(limit.accepted.Load(), int64(size)))
 	}
 	return nil
 }

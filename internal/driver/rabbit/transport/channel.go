@@ -24,7 +24,8 @@ type Channel struct {
 
 func newChannel(c *Connection, ch *amqp.Channel) *Channel {
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
-	return &Channel{Channel: ch, Conn: c, Reason: sync.OnceValue(func() *amqp.Error {
+	channel := &Channel{Channel: ch, Conn: c}
+	channel.Reason = sync.OnceValue(func() *amqp.Error {
 		reason := <-closed
 		if reason == nil {
 			return amqp.ErrClosed
@@ -33,8 +34,10 @@ func newChannel(c *Connection, ch *amqp.Channel) *Channel {
 			c.exchanges.forget() // one of them may have been deleted
 		}
 		c.bodies.learn(reason)
+		c.rights.learn(reason, channel.afterClose == nil)
 		return reason
-	})}
+	})
+	return channel
 }
 
 // Close stops the acks first. The client would send them behind its goodbye,

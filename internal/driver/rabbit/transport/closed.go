@@ -10,7 +10,9 @@ const (
 	protocolHeaderSize = 8
 	methodFrame        = 1 // the type of the frame that holds a request or an answer
 	// A method's class and number are the first four bytes after the frame's prefix.
-	channelOpen, channelCloseOK = 20<<16 | 10, 20<<16 | 41
+	channelOpen, channelOpenOK   = 20<<16 | 10, 20<<16 | 11
+	channelClose, channelCloseOK = 20<<16 | 40, 20<<16 | 41
+	methodPrefix                 = framePrefix + 4
 )
 
 // closedChannels is a writer that drops the frames of a channel that the broker has closed.
@@ -58,13 +60,10 @@ func (c *closedChannels) Write(p []byte) (int, error) {
 
 // begin looks at the start of a frame, and reports whether there is enough of it.
 func (c *closedChannels) begin(frame []byte) bool {
-	if len(frame) < framePrefix || frame[0] == methodFrame && len(frame) < framePrefix+4 {
+	if len(frame) < framePrefix || frame[0] == methodFrame && len(frame) < methodPrefix {
 		return false
 	}
-	channel, method := binary.BigEndian.Uint16(frame[1:]), uint32(0)
-	if frame[0] == methodFrame {
-		method = binary.BigEndian.Uint32(frame[framePrefix:])
-	}
+	channel, method := channelAndMethod(frame)
 	if method == channelOpen {
 		delete(c.closed, channel)
 	}
@@ -73,4 +72,33 @@ func (c *closedChannels) begin(frame []byte) bool {
 		c.closed[channel] = true
 	}
 	return true
+}
+
+// channelAndMethod reads the start of a frame. The method is 0 if it holds none.
+func channelAndMethod(frame []byte) (channel uint16, method uint32) {
+	if frame[0] == methodFrame && len(frame) >= methodPrefix {
+		method = binary.BigEndian.Uint32(frame[framePrefix:])
+	}
+	return binary.BigEndian.Uint16(frame[1:]), method
+}
+
+// closedByBroker is the same for what comes in. The broker can send deliveries
+// and confirms behind its own close, for which the client drops the whole connection.
+type closedByBroker map[uint16]bool
+
+// isLate takes the start of each frame that comes in.
+func (c *closedByBroker) isLate(frame []byte) bool {
+	switch channel, method := channelAndMethod(frame); method {
+	case channelClose:
+		if *c == nil {
+			*c = closedByBroker{}
+		}
+		(*c)[channel] = true
+	case channelOpenOK:
+		delete(*c, channel)
+	case channelCloseOK:
+	default:
+		return (*c)[channel]
+	}
+	return false
 }

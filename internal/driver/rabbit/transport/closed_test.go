@@ -44,11 +44,12 @@ func TestARequestThatRacesTheBrokersCloseKeepsTheConnection(t *testing.T) {
 	}
 }
 
+func frameOf(kind byte, channel uint16, payload ...byte) []byte {
+	prefix := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16([]byte{kind}, channel), uint32(len(payload)))
+	return slices.Concat(prefix, payload, []byte{0xce})
+}
+
 func TestClosedChannelsDropOnlyLateFramesHoweverTheyAreCut(t *testing.T) {
-	frame := func(kind byte, channel uint16, payload ...byte) []byte {
-		prefix := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16([]byte{kind}, channel), uint32(len(payload)))
-		return slices.Concat(prefix, payload, []byte{0xce})
-	}
 	const body, heartbeat = 3, 8
 	open, closeOK, rollback := []byte{0, 20, 0, 10, 0}, []byte{0, 20, 0, 41}, []byte{0, 90, 0, 30}
 	var sent, want []byte
@@ -57,16 +58,16 @@ func TestClosedChannelsDropOnlyLateFramesHoweverTheyAreCut(t *testing.T) {
 		passes bool
 	}{
 		{[]byte("AMQP\x00\x00\x09\x01"), true},
-		{frame(methodFrame, 1, open...), true},
-		{frame(body, 1, closeOK...), true},
-		{frame(methodFrame, 1, rollback...), true},
-		{frame(methodFrame, 1, closeOK...), true},
-		{frame(methodFrame, 1, rollback...), false},
-		{frame(methodFrame, 257, rollback...), true},
-		{frame(body, 1, slices.Repeat(open, 20)...), false},
-		{frame(methodFrame, 1, open...), true},
-		{frame(body, 1, 'x'), true},
-		{frame(heartbeat, 0), true},
+		{frameOf(methodFrame, 1, open...), true},
+		{frameOf(body, 1, closeOK...), true},
+		{frameOf(methodFrame, 1, rollback...), true},
+		{frameOf(methodFrame, 1, closeOK...), true},
+		{frameOf(methodFrame, 1, rollback...), false},
+		{frameOf(methodFrame, 257, rollback...), true},
+		{frameOf(body, 1, slices.Repeat(open, 20)...), false},
+		{frameOf(methodFrame, 1, open...), true},
+		{frameOf(body, 1, 'x'), true},
+		{frameOf(heartbeat, 0), true},
 	} {
 		if sent = append(sent, step.frame...); step.passes {
 			want = append(want, step.frame...)
@@ -85,5 +86,16 @@ func TestClosedChannelsDropOnlyLateFramesHoweverTheyAreCut(t *testing.T) {
 		if !bytes.Equal(got.Bytes(), want) {
 			t.Fatalf("seed %d: it wrote\n%x, want\n%x", seed, got.Bytes(), want)
 		}
+	}
+}
+
+func TestWhatTheBrokerSendsBehindItsCloseIsDropped(t *testing.T) {
+	const body = 3
+	closing, closeOK := frameOf(methodFrame, 1, 0, 20, 0, 40, 1), frameOf(methodFrame, 1, 0, 20, 0, 41)
+	opened, other := frameOf(methodFrame, 1, 0, 20, 0, 11), frameOf(methodFrame, 2, 0, 60, 0, 60)
+	delivery := slices.Concat(frameOf(methodFrame, 1, 0, 60, 0, 60, 7), headerFrame(bytes.Repeat([]byte(offsetEntry), 20)), frameOf(body, 1, 'x'))
+	got, err := guard(slices.Concat(delivery, closing, delivery, other, closeOK, delivery, opened, delivery), frameSize)
+	if want := slices.Concat(delivery, closing, other, closeOK, opened, delivery); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("the client reads\n%x, %v; want\n%x", got, err, want)
 	}
 }

@@ -28,6 +28,7 @@ type Connection struct {
 	// unlimited are the queues whose delivery limit is -1. The broker logs an error for each wrong guess.
 	unlimited knownNames
 	bodies    bodyLimit
+	rights    rights
 	restores  restores
 
 	tally    *channelTally // the client's

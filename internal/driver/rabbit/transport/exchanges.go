@@ -12,7 +12,10 @@ import (
 	"github.com/nijn/nijn/bus"
 )
 
-// knownNames are exchanges or queues that one connection has seen on the broker.
+// maxKnownNames bounds what is remembered, since routing keys can be without number.
+const maxKnownNames = 100_000
+
+// knownNames are exchanges, queues or rights that one connection has seen on the broker.
 type knownNames struct {
 	mu      sync.RWMutex
 	names   map[string]bool
@@ -28,7 +31,7 @@ func (k *knownNames) has(name string) bool {
 func (k *knownNames) add(name string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.names == nil {
+	if k.names == nil || len(k.names) == maxKnownNames {
 		k.names = map[string]bool{}
 	}
 	k.names[name] = true
@@ -46,15 +49,7 @@ func (b *Client) checkExchange(ctx context.Context, conn *Connection, name strin
 	if name == "" || conn.exchanges.has(name) {
 		return nil
 	}
-	if err := conn.admit(ctx); err != nil {
-		return err
-	}
-	select {
-	case found := <-conn.exchanges.looking.DoChan(name, func() (any, error) { return nil, b.lookFor(conn, name) }):
-		return found.Err
-	case <-ctx.Done():
-		return fmt.Errorf("look for exchange %q: %w", name, ctx.Err())
-	}
+	return conn.shareTrial(ctx, &conn.exchanges.looking, name, func() error { return b.lookFor(conn, name) })
 }
 
 func (b *Client) lookFor(conn *Connection, name string) error {
@@ -99,7 +94,7 @@ func (b *Client) vetCopy(ctx context.Context, conn *Connection, m *bus.Message) 
 }
 
 func (b *Client) vetBody(ctx context.Context, conn *Connection, m *bus.Message) error {
-	if err := b.checkExchange(ctx, conn, m.Exchange); err != nil {
+	if err := b.checkRights(ctx, conn, m); err != nil {
 		return err
 	}
 	return b.checkBody(ctx, conn, m)

@@ -36,13 +36,14 @@ const (
 type frameGuard struct {
 	from     io.Reader
 	frameMax atomic.Int64
+	closed   closedByBroker
 	buffer   []byte
 	pending  []byte // what has not been passed on
 	rest     int64  // what is left of a frame that is passed on unseen
 }
 
 func (g *frameGuard) Read(p []byte) (int, error) {
-	if len(g.pending) == 0 && g.rest == 0 {
+	for len(g.pending) == 0 && g.rest == 0 {
 		if err := g.nextFrame(); err != nil {
 			return 0, err
 		}
@@ -63,8 +64,18 @@ func (g *frameGuard) nextFrame() error {
 		return err
 	}
 	size := int64(binary.BigEndian.Uint32(g.buffer[3:])) + 1 // with the end marker
+	if g.buffer[0] == methodFrame && size > methodPrefix-framePrefix && size <= largestMessage {
+		if err := g.fill(methodPrefix); err != nil {
+			return err
+		}
+	}
+	unread := framePrefix + size - int64(len(g.buffer))
+	if g.closed.isLate(g.buffer) {
+		_, err := io.CopyN(io.Discard, g.from, unread)
+		return err
+	}
 	if g.buffer[0] != contentHeader || size <= harmlessSize || size > largestMessage {
-		g.pending, g.rest = g.buffer, size
+		g.pending, g.rest = g.buffer, unread
 		return nil
 	}
 	if err := g.fill(framePrefix + int(size)); err != nil {
