@@ -76,7 +76,7 @@ func TestOtherSystemsBodiesAreRead(t *testing.T) {
 		s := newSpy(t, nil)
 		e.Start(serve[seller](s))
 		e.Put(
-			cloudEventOf("com.shop.sold", 1),
+			cloudEventOf("com.shop.sale", 1),
 			atTill(massTransit, "", `{"messageId":"m","correlationId":"c","messageType":["urn:message:Shop:Sale"],"message":{"orderId":2}}`),
 			atTill("", "", "\ufeff"+`{"OrderID":3}`),
 			atTill("application/json", "gzip", hosttest.Zipped(`{"OrderID":4}`)),
@@ -131,41 +131,25 @@ func TestANamelessEventGoesToOneType(t *testing.T) {
 	})
 }
 
-type pricedSale struct {
-	publisher.DomainEvent `topic:"till" name:"Shop.Sale"`
-	OrderID, Cents        int
-}
-
-type pricedSeller struct {
-	_   listener.Queue `queue:"till"`
-	_   listener.Topic[pricedSale]
-	Spy *spy `inject:""`
-}
-
-func (l *pricedSeller) On(ctx context.Context, e pricedSale) error {
-	return l.Spy.ran(ctx, "sale", fmt.Sprint(e.OrderID))
-}
-
 func TestAnotherTypeIsNotTakenForTheOnlyOne(t *testing.T) {
 	hosttest.OnEachBus(t, func(t *testing.T, e *hosttest.Env) {
 		s := newSpy(t, nil)
-		e.Start(serve[pricedSeller](s))
-		called := func(name, body string) bus.Message { return withHeader(atTill("", "", body), "__TypeId__", name) }
-		for want, m := range map[string]bus.Message{
-			`"com.shop.Refund", and is no "Shop.Sale": it lacks the fields ["Cents"] and has the members ["reason"]`: called("com.shop.Refund", `{"orderId":1,"reason":"torn"}`),
-			`"Shop.Refund", and is no "Shop.Sale", which is a name of the same family`:                               called("Shop.Refund", `{"orderId":1,"cents":2}`),
-			`"urn:message:Shop:Refund", and is no "Shop.Sale"`:                                                       atTill(massTransit, "", `{"messageType":["urn:message:Shop:Refund"],"message":{"orderId":1,"cents":2}}`),
-			`"com.shop.refunded", and is no "Shop.Sale"`:                                                             atTill(cloudEvent, "", `{"specversion":"1.0","type":"com.shop.refunded","data":{"orderId":1,"to":"x"}}`),
+		e.Start(serve[seller](s))
+		called := func(name string, orderID int) bus.Message {
+			return withHeader(atTill("", "", fmt.Sprintf(`{"orderId":%d}`, orderID)), "__TypeId__", name)
+		}
+		for name, m := range map[string]bus.Message{
+			"com.shop.Refund":         called("com.shop.Refund", 1),
+			"com.shop.SaleCancelled":  called("com.shop.SaleCancelled", 1),
+			"com.workshop.Sale":       called("com.workshop.Sale", 1),
+			"com.shop.sale.cancelled": cloudEventOf("com.shop.sale.cancelled", 1),
+			"urn:message:Shop:Refund": atTill(massTransit, "", `{"messageType":["urn:message:Shop:Refund"],"message":{"orderId":1}}`),
 		} {
 			e.Put(m)
-			hosttest.Mentions(t, errors.New(header(e.Take("till.error", 1)[0], bus.HeaderError)), want, "name tag")
+			hosttest.Mentions(t, errors.New(header(e.Take("till.error", 1)[0], bus.HeaderError)), `calls itself "`+name, `name:"Shop.Sale,`+name+`"`)
 		}
-		e.Put(
-			called("com.shop.SaleDto", `{"orderId":1,"cents":2,"till":3}`),
-			called("java.util.HashMap", `{"orderId":2}`),
-			called("Shop.Sale", `{"orderId":3,"till":3}`),
-		)
-		s.expect("sale:1", "sale:2", "sale:3")
+		e.Put(called("com.shop.SaleDto", 1), called("java.util.HashMap", 2), cloudEventOf("com.shop.sale.v2", 3), cloudEventOf("com.shop.till", 4))
+		s.expect("sale:1", "sale:2", "sale:3", "sale:4")
 		s.expectNoMore()
 	})
 }

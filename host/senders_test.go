@@ -18,28 +18,6 @@ import (
 	"github.com/nijn/nijn/testbus"
 )
 
-func TestAnotherNameForTheOnlyTypeIsLoggedOnce(t *testing.T) {
-	t.Parallel()
-	e, s, log := hosttest.InMemory(t), newSpy(t, nil), hosttest.NewLog(t)
-	h, err := serve[seller](s).WithBus(e.Bus).WithLogger(log.Logger).CreateHost()
-	hosttest.Must(t, err)
-	defer h.Close()
-	hosttest.Must(t, h.StartListening(t.Context()))
-	sell := func(name string) {
-		e.Put(withHeader(atTill("", "", `{"OrderID":1}`), "__TypeId__", name))
-		s.expect("sale:1")
-	}
-	for _, name := range []string{"com.shop.Refund", "com.shop.Refund", "Shop.Sale", ""} {
-		sell(name)
-	}
-	hosttest.Equal(t, "warnings", len(log.Lines("WARN", "name tag")), 1)
-	log.Await("com.shop.Refund", "Shop.Sale")
-	for i := range 200 {
-		sell(fmt.Sprint("Other", i))
-	}
-	hosttest.Equal(t, "warnings at most", len(log.Lines("WARN", "name tag")), 100)
-}
-
 func TestATypeWithANamespaceGetsAdvice(t *testing.T) {
 	t.Parallel()
 	e := hosttest.InMemory(t)

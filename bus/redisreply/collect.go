@@ -1,7 +1,6 @@
 package redisreply
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/publisher"
 )
 
@@ -56,9 +54,7 @@ func (r *Replies) collect(ctx context.Context, id string) (bus.Message, error) {
 		})
 		switch {
 		case err == nil:
-			reply, err := decode(payload)
-			reply.AppID = cmp.Or(reply.AppID, codec.ReplyAppID) // the first version kept its replies without
-			return reply, err
+			return decode(payload)
 		case errors.Is(err, redis.Nil):
 			last = ErrNoReply
 		case ctx.Err() == nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 )
 
 // namespace begins every channel and key. Channels ignore the database number,
@@ -34,7 +35,6 @@ type envelope struct {
 	Name            string      `json:"type"`
 	ID              string      `json:"message_id"`
 	CorrelationID   string      `json:"correlation_id"`
-	AppID           string      `json:"app_id,omitempty"`
 	Timestamp       time.Time   `json:"timestamp,omitzero"`
 	ContentType     string      `json:"content_type"`
 	ContentEncoding string      `json:"content_encoding,omitempty"`
@@ -43,14 +43,15 @@ type envelope struct {
 }
 
 func encode(m *bus.Message) ([]byte, error) {
-	return json.Marshal(envelope{m.Name, m.ID, m.CorrelationID, m.AppID, m.Timestamp, m.ContentType, m.ContentEncoding, m.Headers, m.Body})
+	return json.Marshal(envelope{m.Name, m.ID, m.CorrelationID, m.Timestamp, m.ContentType, m.ContentEncoding, m.Headers, m.Body})
 }
 
 func decode(payload string) (bus.Message, error) {
 	var e envelope
 	err := json.Unmarshal([]byte(payload), &e)
 	return bus.Message{
-		Name: e.Name, ID: e.ID, CorrelationID: e.CorrelationID, AppID: e.AppID, Timestamp: e.Timestamp,
+		Name: e.Name, ID: e.ID, CorrelationID: e.CorrelationID, Timestamp: e.Timestamp,
+		AppID:       codec.ReplyAppID, // only nijn answers over Redis
 		ContentType: e.ContentType, ContentEncoding: e.ContentEncoding, Transient: true, Headers: e.Headers, Body: e.Body,
 	}, err
 }

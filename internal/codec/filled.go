@@ -9,9 +9,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/nijn/nijn/bus"
-	"github.com/nijn/nijn/internal/codec/payload"
 )
 
 // checkFilled refuses data that has members, of which the t that was read from it has none.
@@ -55,30 +52,6 @@ func (s *Set) checkFilled(r *reader, c *Codec, data []byte, pointer any) error {
 		fix = "give the fields json tags with the sender's names"
 	}
 	return fmt.Errorf("it has the members %s, and none is among the type's fields %s; %s", list(sent), list(fields), fix)
-}
-
-// Misfit says how a JSON body shows that it is of another type than t: each has
-// a member that the other lacks. It is nil for any other body.
-func (s *Set) Misfit(m *bus.Message, t *Type) error {
-	if s.own != plainJSON || t.generated != nil || t.readsItself() {
-		return nil // these have names of their own
-	}
-	// If any of this fails, reading the body will say why.
-	p, _ := payload.Open(m, s.maxBody)
-	_ = s.keepEnvelope(&p, t)
-	text, _ := payload.Text(p.Data)
-	lacking := slices.Clone(t.members)
-	var extra []string
-	for name := range membersOf(text) {
-		lacking = slices.DeleteFunc(lacking, func(field string) bool { return strings.EqualFold(field, name) })
-		if !t.hasMember(name) && len(extra) <= maxListed {
-			extra = append(extra, name)
-		}
-	}
-	if len(lacking) == 0 || extra == nil {
-		return nil
-	}
-	return fmt.Errorf("it lacks the fields %s and has the members %s", list(lacking), list(extra))
 }
 
 // strangers returns the first of data's members that are not ignored, or nil if any of those is known.

@@ -58,7 +58,7 @@ func takesNull(t *Type) bool {
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface:
 		return true
 	}
-	return t.Go.Size() == 0 || t.readsItself()
+	return t.Go.Size() == 0 || t.readsItself() && string(plainJSON.tryMarshal(reflect.New(t.Go).Interface())) == "null"
 }
 
 // reader reads one body.
@@ -91,13 +91,14 @@ func (r *reader) needsNoOpening(c *Codec) bool {
 		return true // nothing says what it does for itself
 	case m.ContentEncoding != "":
 		return false
+	case r.isReply && m.Name == ReplyName && m.ContentType == ContentTypeJSON && c.isOtherThanJSON() && r.t.generated == nil:
+		return true // a reply is in its command's codec, though the first version calls every body JSON
 	case !r.fromNijn:
 		return m.ContentType == c.contentType && c.charset != "" && c.isOtherThanJSON()
 	case hasBOM(m.Body) && c.media.IsJSON():
 		return false
 	default:
-		// A reply is in its command's codec, though one that names no content type may be called JSON.
-		return m.ContentType == c.contentType || r.isReply && m.ContentType == ContentTypeJSON && r.t.generated == nil
+		return m.ContentType == c.contentType
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -203,6 +204,7 @@ func TestReplies(t *testing.T) {
 		{new(*total), body("", "", `{"Other":1}`), false},
 		{new(*total), body("", "", `null`), true},
 		{new(int), body("", "", `null`), false},
+		{new(time.Time), body("", "", `null`), false},
 		{new(int), body(cloudEvent, "", `{"specversion":"1.0"}`), false},
 		{new(map[string]int), body("", "", `{"Other":1}`), true},
 		{new(struct{}), body("", "", `null`), true},

@@ -57,7 +57,7 @@ func (oneByte) Unmarshal(data []byte, v any) error {
 
 func TestNijnsReplyIsInTheCodecOfItsCommand(t *testing.T) {
 	bodies := codec.New(bus.Settings{Codec: oneByte{labelled{contentType: "application/msgpack"}}})
-	for want, reply := range map[int]bus.Message{'5': nijnsReply("5"), 5: body("application/json", "", "5")} {
+	for want, reply := range map[int]bus.Message{'5': nijnsReply("5"), '6': {Name: "nijn.Reply", ContentType: "application/json", Body: []byte("6")}, 5: body("application/json", "", "5")} {
 		var got int
 		if err := bodies.ReadReply(&reply, codec.ResultOf(reflect.TypeFor[int](), ""), &got); err != nil || got != want {
 			t.Errorf("got %d, %v, want %d", got, err, want)

@@ -57,13 +57,11 @@ type Pipeline struct {
 	bodies *codec.Set
 	index
 	skips
-	otherNames otherNames
 }
 
 // New prepares the handlers of a queue.
 func New(route *routes.Queue, c *Config) *Pipeline {
 	p := &Pipeline{route: route, config: c, log: c.Log.With("queue", route.Name), bodies: codec.New(c.Bus.Settings())}
-	p.otherNames.seen = map[string]bool{}
 	p.reportTo(p.log, c.ListenFrom)
 	handlers := make([]*handler, len(route.Handlers))
 	for i, r := range route.Handlers {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -71,7 +72,7 @@ func (p *Pipeline) pickType(id *identity, label payload.Label, unopened error) s
 	switch {
 	case shareAName(fitting):
 		if name == "" && len(fitting) > 0 && len(label.Names) > 0 {
-			id.unclear = p.checkOtherName(id.message, label, fitting)
+			id.unclear = checkOtherName(id.message, label, fitting[0].Names)
 		}
 	case name != "":
 		id.candidates = p.byName[name]
@@ -83,6 +84,16 @@ func (p *Pipeline) pickType(id *identity, label payload.Label, unopened error) s
 		id.mayBeCommand = slices.ContainsFunc(fitting, func(h *handler) bool { return h.Kind == contract.Command })
 	}
 	return name
+}
+
+// checkOtherName is for a nameless message that fits one type, which has those names, and not the sender's.
+func checkOtherName(m *bus.Message, label payload.Label, names []string) error {
+	if label.Spells(m.Key()) || slices.ContainsFunc(names, label.Spells) {
+		return nil
+	}
+	theirs := fmt.Sprintf("%.200s", label.Names[0])
+	return fmt.Errorf("it calls itself %q, and the only type that it may be is %q; if they are the same, tag that type name:%q, "+
+		"and if not, add a handler for the other", theirs, names[0], strings.Join(names, ",")+","+theirs)
 }
 
 func (h *handler) accepts(name string) bool { return slices.Contains(h.Names, name) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,7 +54,8 @@ func LabelOf(m *bus.Message, limit int) (l Label, err error) {
 	for i, name := range l.Names {
 		l.Names[i] = WithoutAssembly(strings.TrimSpace(name))
 	}
-	l.Names = slices.DeleteFunc(l.Names, func(name string) bool { return name == "" })
+	// Spring names the class of a map too, such as java.util.HashMap, which is no name for a message.
+	l.Names = slices.DeleteFunc(l.Names, func(name string) bool { return name == "" || strings.HasPrefix(name, "java.") })
 	l.ID, l.CorrelationID = asProperty(l.ID), asProperty(l.CorrelationID)
 	return l, err
 }
@@ -92,11 +94,29 @@ func (l Label) Pick(accepts func(name string) bool) string {
 	return ""
 }
 
-// IsOfFamily reports whether the label's first name has the same first word as name, as Shop.Refund and Shop.Sale have.
-func (l Label) IsOfFamily(name string) bool {
-	end := strings.IndexAny(name, wordBreaks)
-	family := name[:end+1]
-	return end > 0 && (strings.HasPrefix(l.Names[0], family) || strings.HasPrefix(dotNetName(l.Names[0]), family))
+// nameEnding is what teams add to a type's name, without making it another type.
+var nameEnding = regexp.MustCompile(`(dto|event|message|command)?(v[0-9]+)?$`)
+
+func words(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune(wordBreaks+"-_", r) })
+}
+
+// Spells reports whether one of the label's names ends in name, however it is
+// written: com.shop.order.placed.v1 and com.shop.OrderPlacedEvent both spell OrderPlaced.
+func (l Label) Spells(name string) bool {
+	stem := func(words []string) string { return nameEnding.ReplaceAllLiteralString(strings.Join(words, ""), "") }
+	want := stem(words(name))
+	for _, theirs := range l.Names {
+		all := words(theirs[max(0, len(theirs)-bus.MaxName):])
+		for i := len(all) - 1; i >= 0 && want != ""; i-- {
+			if got := stem(all[i:]); got == want {
+				return true
+			} else if len(got) > len(want) {
+				break
+			}
+		}
+	}
+	return false
 }
 
 // WithoutAssembly cuts .NET's "Shop.Sale, Shop.Messages, Version=1.0" down to
