@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/bus/minornijn"
 	"github.com/nijn/nijn/host"
@@ -74,7 +76,7 @@ func TestOtherSystemsBodiesAreRead(t *testing.T) {
 		s := newSpy(t, nil)
 		e.Start(serve[seller](s))
 		e.Put(
-			cloudEventOf("com.shop.sold", 1),
+			cloudEventOf("com.shop.sale", 1),
 			atTill(massTransit, "", `{"messageId":"m","correlationId":"c","messageType":["urn:message:Shop:Sale"],"message":{"orderId":2}}`),
 			atTill("", "", "\ufeff"+`{"OrderID":3}`),
 			atTill("application/json", "gzip", hosttest.Zipped(`{"OrderID":4}`)),
@@ -125,6 +127,29 @@ func TestANamelessEventGoesToOneType(t *testing.T) {
 			hosttest.Mentions(t, errors.New(header(m, bus.HeaderError)), `["Refund" "Shop.Sale"]`,
 				[]string{"it has no name", `calls itself "com.shop.Exchange"`, "it is no CloudEvent"}[i])
 		}
+		s.expectNoMore()
+	})
+}
+
+func TestAnotherTypeIsNotTakenForTheOnlyOne(t *testing.T) {
+	hosttest.OnEachBus(t, func(t *testing.T, e *hosttest.Env) {
+		s := newSpy(t, nil)
+		e.Start(serve[seller](s))
+		called := func(name string, orderID int) bus.Message {
+			return withHeader(atTill("", "", fmt.Sprintf(`{"orderId":%d}`, orderID)), "__TypeId__", name)
+		}
+		for name, m := range map[string]bus.Message{
+			"com.shop.Refund":         called("com.shop.Refund", 1),
+			"com.shop.SaleCancelled":  called("com.shop.SaleCancelled", 1),
+			"com.workshop.Sale":       called("com.workshop.Sale", 1),
+			"com.shop.sale.cancelled": cloudEventOf("com.shop.sale.cancelled", 1),
+			"urn:message:Shop:Refund": atTill(massTransit, "", `{"messageType":["urn:message:Shop:Refund"],"message":{"orderId":1}}`),
+		} {
+			e.Put(m)
+			hosttest.Mentions(t, errors.New(header(e.Take("till.error", 1)[0], bus.HeaderError)), `calls itself "`+name, `name:"Shop.Sale,`+name+`"`)
+		}
+		e.Put(called("com.shop.SaleDto", 1), called("java.util.HashMap", 2), cloudEventOf("com.shop.sale.v2", 3), cloudEventOf("com.shop.till", 4))
+		s.expect("sale:1", "sale:2", "sale:3", "sale:4")
 		s.expectNoMore()
 	})
 }
@@ -292,7 +317,7 @@ func TestAForeignReplyIsNoSilentZero(t *testing.T) {
 		p := publisher.New(e.Bus).With(publisher.Timeout(time.Minute))
 		for want, reply := range map[string]bus.Message{
 			`{7} <nil>`:         {ContentEncoding: "gzip", Body: []byte(hosttest.Zipped(`{"cents":7}`))},
-			`members ["error"]`: {Name: "nijn.Reply", Timestamp: time.Now(), Body: []byte(`{"error":"no price"}`)},
+			`members ["error"]`: {Name: "nijn.Reply", ID: uuid.NewString(), Timestamp: time.Now(), Body: []byte(`{"error":"no price"}`)},
 			`it is null`:        {Body: []byte(`null`)},
 			`{0} out of stock`:  {Name: "nijn.Exception", Body: []byte("\ufeff" + `{"message":"out of stock"}`)},
 		} {

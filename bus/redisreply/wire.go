@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 )
 
 // namespace begins every channel and key. Channels ignore the database number,
@@ -50,6 +51,7 @@ func decode(payload string) (bus.Message, error) {
 	err := json.Unmarshal([]byte(payload), &e)
 	return bus.Message{
 		Name: e.Name, ID: e.ID, CorrelationID: e.CorrelationID, Timestamp: e.Timestamp,
+		AppID:       codec.ReplyAppID, // only nijn answers over Redis
 		ContentType: e.ContentType, ContentEncoding: e.ContentEncoding, Transient: true, Headers: e.Headers, Body: e.Body,
 	}, err
 }

@@ -8,7 +8,10 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
+
+	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec"
@@ -196,11 +199,12 @@ func TestReplies(t *testing.T) {
 		readable bool
 	}{
 		{new(total), nijnsReply(`{"Other":1}`), true},
-		{new(total), bus.Message{Name: "nijn.Reply", Timestamp: sentAt, Body: []byte(`{"Other":1}`)}, false},
+		{new(total), bus.Message{Name: "nijn.Reply", ID: uuid.NewString(), Timestamp: sentAt, Body: []byte(`{"Other":1}`)}, false},
 		{new(total), body("", "", `{"Other":1}`), false},
 		{new(*total), body("", "", `{"Other":1}`), false},
 		{new(*total), body("", "", `null`), true},
 		{new(int), body("", "", `null`), false},
+		{new(time.Time), body("", "", `null`), false},
 		{new(int), body(cloudEvent, "", `{"specversion":"1.0"}`), false},
 		{new(map[string]int), body("", "", `{"Other":1}`), true},
 		{new(struct{}), body("", "", `null`), true},

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/publisher"
@@ -22,9 +20,8 @@ func fromNijn(m bus.Message) bus.Message {
 	return m
 }
 
-// nijnsReply is a reply as every version sends it.
 func nijnsReply(text string) bus.Message {
-	return bus.Message{Name: "nijn.Reply", ID: uuid.NewString(), Timestamp: sentAt, ContentType: "application/json", Body: []byte(text)}
+	return bus.Message{Name: "nijn.Reply", AppID: "nijn", ContentType: "application/json", Body: []byte(text)}
 }
 
 func TestOnlyNijnsOwnMessagesGoUnchecked(t *testing.T) {
@@ -60,7 +57,7 @@ func (oneByte) Unmarshal(data []byte, v any) error {
 
 func TestNijnsReplyIsInTheCodecOfItsCommand(t *testing.T) {
 	bodies := codec.New(bus.Settings{Codec: oneByte{labelled{contentType: "application/msgpack"}}})
-	for want, reply := range map[int]bus.Message{'5': nijnsReply("5"), 5: body("application/json", "", "5")} {
+	for want, reply := range map[int]bus.Message{'5': nijnsReply("5"), '6': {Name: "nijn.Reply", ContentType: "application/json", Body: []byte("6")}, 5: body("application/json", "", "5")} {
 		var got int
 		if err := bodies.ReadReply(&reply, codec.ResultOf(reflect.TypeFor[int](), ""), &got); err != nil || got != want {
 			t.Errorf("got %d, %v, want %d", got, err, want)
