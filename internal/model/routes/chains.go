@@ -15,6 +15,7 @@ type member struct {
 	*Handler
 	where    string
 	chain    tags.Chain
+	timeout  tags.Timeout      // its own
 	setBy    map[string]string // tag key to the place that gave its value
 	stepLost bool              // it may have been given a step, wrongly
 	ifLast   mistake.List      // what is wrong with it if it has to give a command's reply

@@ -33,10 +33,10 @@ type DeclaredQueue struct {
 	Bindings []bus.Binding
 }
 
-// DeclaredHandler gives a handler its place in a chain.
+// DeclaredHandler overrides what the markers say about a handler.
 type DeclaredHandler struct {
 	// Name is a [Handler.Name], or Type.Method if only one handler has that, in any letter case.
 	Where, Name string
-	// Settings maps step and onerror to text as it would stand in a tag.
+	// Settings maps the keys of [tags.Handler] to text as it would stand in a tag.
 	Settings map[string]string
 }

@@ -22,6 +22,7 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 	for _, l := range s.Listeners {
 		s.Sends = drafts.read(l, declared, s.Sends)
 	}
+	drafts.checkTags()
 	read := slices.Clone(drafts.list)
 	for _, q := range declared.queues {
 		drafts.draftFor(queueRequest{where: q.where, queue: q.name}).override(q)
@@ -33,6 +34,8 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 		d.arrangeHandlers()
 		d.resolveBatch()
 		d.resolvePartition()
+		d.resolveFlow()
+		s.Crons = append(s.Crons, d.resolveCrons()...)
 		d.Topology = d.topology(declared)
 		d.checkSideQueues(drafts.byName)
 		s.Queues = append(s.Queues, d.Queue)
@@ -67,6 +70,14 @@ func (ds *draftSet) draftFor(c queueRequest) *draft {
 		ds.list = append(ds.list, ds.byName[c.queue])
 	}
 	return ds.byName[c.queue]
+}
+
+// checkTags refuses the pairs that are mistakes whatever overrides them, so that [Inspect] can too.
+func (ds *draftSet) checkTags() {
+	for _, d := range ds.list {
+		d.checkFlow()
+		d.checkCrons()
+	}
 }
 
 // read grants a listener's requests, and adds what it sends to sends.

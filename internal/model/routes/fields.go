@@ -15,6 +15,9 @@ import (
 
 const injectKey = "inject"
 
+// commonKeys are the markers' keys that, on a field with a name, may well be another library's.
+var commonKeys = []string{"rate", "breaker", "timeout", "cron", "zone"}
+
 // reader gathers what one listener type declares.
 type reader struct {
 	*Listener
@@ -100,7 +103,7 @@ func (r *reader) readTag(path []shape.Field) (injected bool) {
 		}
 	}
 	for _, p := range pairs {
-		if slices.Contains(markerKeys, p.Key) {
+		if slices.Contains(markerKeys, p.Key) && (f.Name == "_" || !slices.Contains(commonKeys, p.Key)) {
 			r.strayTags = true
 			r.add(where, fmt.Sprintf("the tag %q has no effect on a field that is no marker", p.Key), tags.Quote(raw),
 				"make the field a listener.Queue, listener.Topic[E], listener.Task[T] or listener.Command[C], or remove the tag")

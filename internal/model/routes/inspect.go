@@ -11,7 +11,7 @@ import (
 
 // Inspect is [Describe] for one listener whose host is unknown. It leaves out
 // what a builder, a config file or another listener could make right:
-// exchanges, bindings, chains, and how a queue's settings fit together.
+// exchanges, bindings, chains, and how most of a queue's settings fit together.
 func Inspect(t shape.Type, constructed bool) mistake.List {
 	l, found := resolveType(t)
 	if l == nil {
@@ -20,7 +20,9 @@ func Inspect(t shape.Type, constructed bool) mistake.List {
 	l.constructed = constructed
 	name([]*Listener{l})
 	declared := &declarations{found: &found, own: bus.Exchange{Kind: bus.Topic}, unseen: true}
-	newDraftSet(&found, nil).read(l, declared, nil)
+	drafts := newDraftSet(&found, nil)
+	drafts.read(l, declared, nil)
+	drafts.checkTags()
 	return found
 }
 

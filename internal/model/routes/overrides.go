@@ -63,6 +63,11 @@ func (d *draft) override(q queueEntry) {
 	for _, key := range tags.Override(&d.settings, q.settings) {
 		d.setBy[key] = q.where
 	}
+	if q.settings.Timeout != 0 {
+		for _, m := range d.members {
+			m.timeout = 0 // a declared value wins over every tag
+		}
+	}
 	d.bindings = union(d.bindings, q.bindings)
 }
 
@@ -103,13 +108,17 @@ func overrideHandlers(entries []DeclaredHandler, drafts []*draft, found *mistake
 		all = append(all, d.members...)
 	}
 	for _, e := range entries {
-		chain, report := tags.ParseMap[tags.Chain](e.Where, e.Settings)
+		given, report := tags.ParseMap[tags.Handler](e.Where, e.Settings)
 		found.Add(report.Mistakes...)
 		matches, wrong := findMembers(e.Where, strings.TrimSpace(e.Name), all)
 		found.Add(wrong...)
 		for _, m := range matches {
-			m.override(e.Where, chain)
+			m.override(e.Where, given.Chain)
 			m.stepLost = m.stepLost || report.Lost("step")
+			found.Add(m.limit(e.Where, given.Timeout)...)
+		}
+		if !report.Lost("cron") {
+			overrideCrons(e.Where, given.Timing, matches, drafts)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,7 @@ type draft struct {
 	settings tags.Settings
 	setBy    map[string]string // tag key to the place that gave its value
 	members  []*member
+	crons    []*cronDraft
 	bindings []bus.Binding // the declared ones
 }
 
@@ -60,6 +62,7 @@ func (d *draft) grant(c queueRequest) {
 	}
 	if c.handler != nil {
 		d.addMember(c.handler)
+		d.addCron(c.where, c.handler, c.timing)
 	}
 }
 
@@ -79,6 +82,9 @@ func (d *draft) addMember(m *member) {
 	taken, conflicts := tags.Merge(&first.chain, m.chain)
 	for _, key := range taken {
 		first.setBy[key] = m.where
+	}
+	if first.timeout = cmp.Or(first.timeout, m.timeout); m.timeout != 0 && m.timeout != first.timeout {
+		conflicts = append(conflicts, [2]tags.Pair{{Key: "timeout", Value: first.timeout.String()}, {Key: "timeout", Value: m.timeout.String()}})
 	}
 	for _, pair := range conflicts {
 		d.add(m.where, fmt.Sprintf("%s runs once for a message, but has both %s and %s", m.Name, pair[0], pair[1]), "make them agree, or keep only one")

@@ -16,6 +16,7 @@ type queueRequest struct {
 	carries  contract.Kind // "" for a Queue marker, which only gives settings
 	stored   bool          // it is for a command that never expires
 	settings tags.Settings
+	timing   tags.Timing
 	handler  *member // nil for a Queue marker, and after a mistake
 }
 
@@ -160,6 +161,13 @@ func (r *reader) workRequest(m marker, q queueMarker) queueRequest {
 		h.Names, h.PerMessage = tag.Names, tag.Scope == tags.PerMessage || q.Scope == tags.PerMessage
 		h.Inbox = tag.Inbox.On()
 		h.override(m.where, tag.Chain)
+		r.found.Add(h.limit(m.where, tag.Timeout)...)
 	}
-	return queueRequest{where: m.where, queue: string(tag.Queue), carries: t.Kind, stored: t.Stored, settings: tag.Settings, handler: h}
+	tag.Timeout = 0 // it is not the queue's
+	if report.Lost("cron") {
+		tag.Timing = tags.Timing{}
+	}
+	return queueRequest{
+		where: m.where, queue: string(tag.Queue), carries: t.Kind, stored: t.Stored, settings: tag.Settings, timing: tag.Timing, handler: h,
+	}
 }

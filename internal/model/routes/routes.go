@@ -30,8 +30,20 @@ type Service struct {
 	Queues    []*Queue
 	// Sends holds the message of each Sends marker, once.
 	Sends []*contract.Type
+	// Crons are the tasks that the service sends itself. Queue and Name tell them apart.
+	Crons []Cron
 	// Unconsumed is what was declared, and is in no queue's topology.
 	Unconsumed bus.Topology
+}
+
+// Cron is a task that is sent, as its zero value, at each tick of an expression.
+type Cron struct {
+	Queue, Name string // where it goes, and its name on the wire
+	Message     reflect.Type
+	Expression  string
+	Zone        string // "UTC" if none was given
+	// Next returns the first tick that is later than after. It deals with daylight saving.
+	Next func(after time.Time) time.Time
 }
 
 // Listener says how to make a value of one listener type.
@@ -75,6 +87,8 @@ type Queue struct {
 	Prefetch    int             // 0 is the driver's choice
 	Ordered     bool            // one message at a time across instances, with retries in place
 	Retry       []time.Duration // none if it carries only commands
+	Rate        tags.Rate       // zero for none
+	Breaker     tags.Breaker    // zero for none
 	Handlers    []*Handler      // independent ones, by listener and then field, before chained ones, by step
 	Topology    bus.Topology
 }
@@ -106,6 +120,8 @@ type Handler struct {
 	PerMessage bool
 	Inbox      bool // it is tagged inbox:"true"
 	Kind       contract.Kind
+	// Timeout bounds each attempt: its own, or else its queue's. It is zero for none, and for a command.
+	Timeout time.Duration
 	// Step is its place in a chain, from 1; 0 is an independent handler.
 	Step     int
 	Continue bool   // the chain goes on after its failure

@@ -56,10 +56,10 @@ func (r *reader) topicRequest(m marker, q queueMarker) queueRequest {
 		if len(bindings) > 0 {
 			h.Exchange = bindings[0].Exchange
 		}
-		h.Inbox = tag.Inbox.On()
+		h.Inbox, h.timeout = tag.Inbox.On(), tag.Timeout
 		h.override(m.where, tag.Chain)
 	}
-	settings := tags.Settings{Batch: tag.Batch, Wait: tag.Wait, Partition: tag.Partition}
+	settings := tags.Settings{Batch: tag.Batch, Wait: tag.Wait, Partition: tag.Partition, Rate: tag.Rate, Breaker: tag.Breaker}
 	return queueRequest{settings: settings, where: m.where, queue: string(q.Queue), carries: contract.Event, handler: h}
 }
 

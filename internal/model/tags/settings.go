@@ -36,7 +36,7 @@ func (s *Settings) Reconcile(where string) mistake.List {
 // Merge takes over each value that s leaves out and from gives, and returns
 // their keys. Where both have a value and disagree, s keeps its own, which
 // comes first in the conflict.
-func Merge[T Settings | Chain](s *T, from T) (taken []string, conflicts [][2]Pair) {
+func Merge[T Settings | Chain | Timing](s *T, from T) (taken []string, conflicts [][2]Pair) {
 	to, given := reflect.ValueOf(s).Elem(), reflect.ValueOf(from)
 	for f, have := range to.Fields() {
 		key, want := f.Tag.Get("tag"), given.FieldByIndex(f.Index)
@@ -53,7 +53,7 @@ func Merge[T Settings | Chain](s *T, from T) (taken []string, conflicts [][2]Pai
 }
 
 // Override replaces each value of s that from gives, and returns their keys.
-func Override[T Settings | Chain](s *T, from T) (given []string) {
+func Override[T Settings | Chain | Timing](s *T, from T) (given []string) {
 	var merged T
 	given, _ = Merge(&merged, from)
 	Merge(&merged, *s)
@@ -131,7 +131,7 @@ type Delays []time.Duration
 
 func (d *Delays) set(text string) *fault {
 	*d = Delays{}
-	if strings.EqualFold(text, "none") {
+	if isNone(text) {
 		return nil
 	}
 	list, f := items(text)
@@ -152,7 +152,7 @@ func (d *Delays) set(text string) *fault {
 // String writes equal delays alike, however they were typed.
 func (d Delays) String() string {
 	if len(d) == 0 {
-		return "none"
+		return None
 	}
 	list := make([]string, len(d))
 	for i, delay := range d {

@@ -44,23 +44,40 @@ type TopicMarker struct {
 	Method   string       `tag:"method"`
 	Exchange ExchangeName `tag:"exchange"`
 	Inbox    Switch       `tag:"inbox"`
+	Timeout  Timeout      `tag:"timeout"`
 	Chain
 
 	// These are the queue's settings, but they read well beside the message.
 	Batch     Batch    `tag:"batch"`
 	Wait      Duration `tag:"wait"`
 	Partition string   `tag:"partition"`
+	Rate      Rate     `tag:"rate"`
+	Breaker   Breaker  `tag:"breaker"`
 }
 
 // CommandMarker is the tag of listener.Command and listener.Task.
 type CommandMarker struct {
-	Queue  QueueName `tag:"queue"`
-	Names  Names     `tag:"name"`
-	Method string    `tag:"method"`
-	Scope  Scope     `tag:"scope"`
-	Inbox  Switch    `tag:"inbox"`
-	Settings
+	Queue    QueueName `tag:"queue"`
+	Names    Names     `tag:"name"`
+	Method   string    `tag:"method"`
+	Scope    Scope     `tag:"scope"`
+	Inbox    Switch    `tag:"inbox"`
+	Settings           // but its Timeout is the handler's
 	Chain
+	Timing
+}
+
+// Handler is what the config file says about a handler.
+type Handler struct {
+	Timeout Timeout `tag:"timeout"`
+	Chain
+	Timing
+}
+
+// Timing says when a task is sent by itself.
+type Timing struct {
+	Cron Expression `tag:"cron"`
+	Zone Zone       `tag:"zone"`
 }
 
 // Chain is what a marker says about its handler's place among others.
@@ -89,9 +106,12 @@ type Settings struct {
 	Batch       Batch       `tag:"batch"`
 	Wait        Duration    `tag:"wait"`
 	Partition   string      `tag:"partition"`
+	Rate        Rate        `tag:"rate"`
+	Breaker     Breaker     `tag:"breaker"`
+	Timeout     Timeout     `tag:"timeout"` // for the handlers that have none of their own
 }
 
 // Place is any of the structs that a tag decodes into.
 type Place interface {
-	Event | Task | Command | QueueMarker | TopicMarker | CommandMarker | Settings | Chain | Exchange
+	Event | Task | Command | QueueMarker | TopicMarker | CommandMarker | Settings | Handler | Exchange
 }

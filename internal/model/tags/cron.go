@@ -1,0 +1,68 @@
+package tags
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nijn/nijn/internal/model/calendar"
+)
+
+const (
+	maxExpression = 1000
+	maxZone       = 100
+)
+
+// Expression is a cron expression that [calendar.Parse] takes, or [None].
+type Expression string
+
+// On reports whether there are ticks.
+func (e Expression) On() bool { return e != "" && e != None }
+
+func (e *Expression) set(text string) *fault {
+	if isNone(text) {
+		*e = None
+		return nil
+	}
+	text = strings.Join(strings.Fields(text), " ")
+	if f := checkName(text, maxExpression); f != nil {
+		return f
+	}
+	_, err := calendar.Parse(text)
+	if err == nil {
+		*e = Expression(text)
+		return nil
+	}
+	cause := "is not valid"
+	fix := `write the minute, hour, day, month and weekday, such as "30 2 * * *" for 02:30 each night, or a word such as "@hourly"`
+	switch {
+	case errors.Is(err, calendar.ErrZone):
+		fix = `move the zone to a key of its own, such as zone:"Europe/Amsterdam"`
+	case errors.Is(err, calendar.ErrInterval):
+		fix = `write the times, such as "*/5 * * * *" for every five minutes`
+	case errors.Is(err, calendar.ErrYear):
+		fix = "remove the year; of six fields, the first is the second"
+	case errors.Is(err, calendar.ErrNever):
+		cause, fix = "never fires", `name a day that its month has; "L" is the last day of any month`
+	}
+	return &fault{fmt.Sprintf("%q %s: %v", text, cause, err), fix}
+}
+
+// Zone is the name of a time zone that this process can load.
+type Zone string
+
+func (z *Zone) set(text string) *fault {
+	const fix = `write an IANA name, such as "Europe/Amsterdam" or "UTC"`
+	if f := checkName(text, maxZone); f != nil {
+		return f
+	}
+	if strings.EqualFold(text, "Local") || text == "localtime" {
+		return &fault{fmt.Sprintf("is %q, which may differ from one instance to the next", text), fix}
+	}
+	if _, err := time.LoadLocation(text); err != nil {
+		return &fault{fmt.Sprintf("is %q, which is unknown", text), fix + ", with its capitals"}
+	}
+	*z = Zone(text)
+	return nil
+}
