@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // vet knows each zone that a service with the outbox knows
 
 	"github.com/nijn/nijn/cmd/nijn/internal/cli"
 	"github.com/nijn/nijn/cmd/nijn/internal/contracts"

@@ -82,7 +82,7 @@ func TestConnectDeclaresAndRoutes(t *testing.T) {
 exchanges: {audit: fanout}
 queues:
   trail: {concurrency: 3, bindings: [{exchange: audit}]}
-  tuned: {prefetch: 5}
+  tuned: {prefetch: 5, rate: 1/s, breaker: [5, 1m], timeout: 1s}
   cache: {instance: true, bindings: [{exchange: audit}]}
 routes: {m: {queue: jobs}}
 handlers: {Billing.OnPaid: {step: 1}}`)).DeclareQueue("jobs", Queue{}).Connect(t.Context())

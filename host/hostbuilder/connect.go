@@ -107,7 +107,7 @@ func forSender(d routes.Declared) routes.Declared {
 	for _, q := range d.Queues {
 		given := len(q.Settings)
 		q.Settings = maps.Clone(q.Settings)
-		for _, key := range []string{"concurrency", "prefetch", "retry", "ack", "batch", "wait", "partition"} {
+		for _, key := range []string{"concurrency", "prefetch", "retry", "ack", "batch", "wait", "partition", "rate", "breaker", "timeout"} {
 			delete(q.Settings, key)
 		}
 		if !hasKind[q.Name] {

@@ -1,6 +1,7 @@
 package hostbuilder
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +40,15 @@ type Queue struct {
 	Wait  time.Duration
 	// Partition names the field by whose value messages are kept in order.
 	Partition string
+	// Rate, such as "10/s", and Breaker, such as "5,1m", are written as their tags are. "none" switches one off.
+	Rate, Breaker string
+	// Timeout bounds each attempt of every handler for events and tasks, but for
+	// one that has its own in the config file. [NoTimeout] switches it off.
+	Timeout time.Duration
 }
+
+// NoTimeout, as [Queue.Timeout], takes away the timeouts that tags have set.
+const NoTimeout time.Duration = math.MinInt64
 
 // ExchangeFlag makes an exchange agree with another program that declares it too.
 type ExchangeFlag int
@@ -68,7 +77,7 @@ func (b *Builder) DeclareQueue(name string, q Queue) *Builder {
 
 // asTags writes the fields as text, so that code gets the same checks as tags.
 func (q Queue) asTags() map[string]string {
-	retry := []string{"none"}
+	retry := []string{tags.None}
 	if len(q.Retry) > 0 {
 		retry = nil
 	}
@@ -89,6 +98,10 @@ func (q Queue) asTags() map[string]string {
 	put(q.Batch != 0, "batch", strconv.Itoa(q.Batch))
 	put(q.Wait != 0, "wait", q.Wait.String())
 	put(q.Partition != "", "partition", q.Partition)
+	put(q.Rate != "", "rate", q.Rate)
+	put(q.Breaker != "", "breaker", q.Breaker)
+	put(q.Timeout != 0, "timeout", q.Timeout.String())
+	put(q.Timeout == NoTimeout, "timeout", tags.None)
 	put(q.Ordered, "ordered", "true")
 	put(q.Temporary, "durable", "false")
 	put(q.NoAck, "ack", "false")

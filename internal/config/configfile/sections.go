@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mitchellh/mapstructure"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/model/routes"
+	"github.com/nijn/nijn/internal/model/tags"
 )
 
 func (r *reader) exchange(e entry) {
@@ -35,7 +37,7 @@ func (r *reader) exchange(e entry) {
 func (r *reader) queue(e entry) {
 	q := routes.DeclaredQueue{Where: r.named("queue", e), Name: e.key}
 	var plain []entry
-	for _, f := range r.fields(e, "concurrency", "prefetch", "retry", "kind", "retention", "ordered", "durable", "ack", "instance", "batch", "wait", "partition", "bindings") {
+	for _, f := range r.fields(e, append(tags.Keys[tags.Settings](), "bindings")...) {
 		switch {
 		case f.key != "bindings":
 			plain = append(plain, f)
@@ -80,7 +82,7 @@ func (r *reader) route(e entry) {
 
 func (r *reader) handler(e entry) {
 	r.file.Declared.Handlers = append(r.file.Declared.Handlers, routes.DeclaredHandler{
-		Where: r.named("handler", e), Name: e.key, Settings: r.texts(r.fields(e, "step", "onerror")),
+		Where: r.named("handler", e), Name: e.key, Settings: r.texts(r.fields(e, tags.Keys[tags.Handler]()...)),
 	})
 }
 
@@ -94,17 +96,17 @@ func (r *reader) texts(fields []entry) map[string]string {
 	for _, f := range fields {
 		read := r.text
 		switch f.key {
-		case "retry", "retention":
+		case "retry", "retention", "breaker":
 			read = r.list
 		case "topic":
 			read = r.required
 		}
 		text, ok := read(f)
-		if f.key == "retry" || f.key == "timeout" {
+		if slices.Contains([]string{"retry", "timeout", "rate", "breaker"}, f.key) {
 			text = strings.ToLower(text) // as for the settings, 5S is 5s
 		}
-		if ok && f.key == "retry" && f.value.Kind == yaml.SequenceNode && len(f.value.Content) == 0 {
-			text = "none"
+		if ok && (f.key == "retry" || f.key == "breaker") && f.value.Kind == yaml.SequenceNode && len(f.value.Content) == 0 {
+			text = tags.None
 		}
 		if text = strings.TrimSpace(text); ok && text != "" {
 			texts[f.key] = text

@@ -40,7 +40,10 @@ type Service struct {
 // Queue is a queue that the service reads.
 type Queue struct {
 	// Name holds [Instance] if each process has a queue of its own.
-	Name     string
+	Name string
+	// Rate and Breaker are written as their tags are.
+	Rate     string `json:",omitempty"`
+	Breaker  string `json:",omitempty"`
 	Handlers []Handler
 }
 
@@ -62,6 +65,7 @@ type Handler struct {
 	Message
 	Raw      bool          `json:",omitempty"` // it takes any message, undecoded
 	Bindings []bus.Binding `json:",omitempty"` // of an event handler
+	Timeout  string        `json:",omitempty"` // its own, or else its queue's
 }
 
 // Send is a message that the service sends, at its address after routes.
@@ -73,6 +77,9 @@ type Send struct {
 	// Keyed says that each event picks its own key, so that Topic may not be it.
 	Keyed bool   `json:",omitempty"`
 	Queue string `json:",omitempty"`
+	// Cron and Zone are set for a task that the service sends itself at each tick.
+	Cron string `json:",omitempty"`
+	Zone string `json:",omitempty"`
 }
 
 // Error is a registered error that the service lets cross under its name.

@@ -12,6 +12,7 @@ import (
 	"github.com/nijn/nijn/internal/codec/schema"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/routes"
+	"github.com/nijn/nijn/internal/model/tags"
 )
 
 // Options are what a description holds besides the listeners.
@@ -41,6 +42,12 @@ func Of(service *routes.Service, o Options) *Service {
 		}
 		s.declare(q.Topology, stable)
 		queue := Queue{Name: stable.Replace(q.Name)}
+		if q.Rate.Count > 0 {
+			queue.Rate = q.Rate.String()
+		}
+		if q.Breaker.Failures > 0 {
+			queue.Breaker = q.Breaker.String()
+		}
 		for _, h := range q.Handlers {
 			queue.Handlers = append(queue.Handlers, handlerOf(bodies, h))
 		}
@@ -48,6 +55,9 @@ func Of(service *routes.Service, o Options) *Service {
 	}
 	for _, t := range service.Sends {
 		s.Sends = append(s.Sends, sendOf(bodies, t.Routed(o.Settings.Routes), own.Name))
+	}
+	for _, c := range service.Crons {
+		s.Sends = append(s.Sends, Send{Message: messageOf(bodies, c.Message, []string{c.Name}), Queue: c.Queue, Cron: c.Expression, Zone: c.Zone})
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Errors)) {
 		s.Errors = append(s.Errors, Error{Name: name, Schema: schema.OfJSON(o.Errors[name])})
@@ -84,6 +94,9 @@ func handlerOf(bodies *codec.Set, h *routes.Handler) Handler {
 	}
 	if !h.ReturnsResult {
 		out.Result = nil
+	}
+	if h.Timeout > 0 {
+		out.Timeout = tags.Duration(h.Timeout).String()
 	}
 	return out
 }

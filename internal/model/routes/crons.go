@@ -77,6 +77,7 @@ func (d *draft) checkCrons() {
 		case c.Cron == "":
 			d.add(c.where, fmt.Sprintf("task %q has a zone but no cron, so nothing would send it", c.name), `add an expression, such as cron:"0 2 * * *", or remove zone`)
 		case c.Cron.On() && d.settings.Instance.On():
+			d.settings.Instance = "" // or its having tasks at all would be a second mistake
 			d.add(c.where, fmt.Sprintf("task %q has cron, which ticks once for all instances, but queue %q is per instance", c.name, d.Base),
 				"remove instance; to reach every instance, let the task's handler publish an event")
 		default:
@@ -96,7 +97,7 @@ func (d *draft) resolveCrons() (crons []Cron) {
 		schedule, _ := calendar.Parse(string(c.Cron))
 		zone, _ := time.LoadLocation(string(c.Zone))
 		crons = append(crons, Cron{
-			Queue: d.Name, Name: c.name, Message: c.handler.Message, Expression: string(c.Cron), Zone: string(cmp.Or(c.Zone, "UTC")),
+			Queue: d.Base, Name: c.name, Message: c.handler.Message, Expression: string(c.Cron), Zone: string(cmp.Or(c.Zone, "UTC")),
 			Next: func(after time.Time) time.Time { return schedule.Next(after, zone) },
 		})
 	}

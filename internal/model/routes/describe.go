@@ -30,12 +30,12 @@ func Describe(defs []Definition, o Options) (*Service, mistake.List) {
 	overrideHandlers(o.Declared.Handlers, read, &found)
 
 	for _, d := range read {
+		s.Crons = append(s.Crons, d.resolveCrons()...)
 		d.resolve(o.QueueKind)
 		d.arrangeHandlers()
 		d.resolveBatch()
 		d.resolvePartition()
 		d.resolveFlow()
-		s.Crons = append(s.Crons, d.resolveCrons()...)
 		d.Topology = d.topology(declared)
 		d.checkSideQueues(drafts.byName)
 		s.Queues = append(s.Queues, d.Queue)

@@ -104,6 +104,7 @@ func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		`queue:"a" concurrency:"2" prefetch:"3" retry:"1s,1m" kind:"quorum" scope:"message"`,
 		`topic:"a.*,#" name:"A,B" timeout:"2s" method:"M"`, `queue:"\x1b"`, "a\x1b:\"", `queue:"a"queue:"b"`,
+		`rate:"10/s" breaker:"5,1m" cron:"*/5 1-3 L * MON#2" zone:"Europe/Amsterdam"`, `cron:"\x1b * * * *" zone:"../a"`,
 	} {
 		f.Add(seed)
 	}

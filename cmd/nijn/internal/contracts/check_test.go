@@ -154,3 +154,23 @@ func TestLabelsStayText(t *testing.T) {
 		t.Errorf("label = %s, want %s", got, want)
 	}
 }
+
+type reconcile struct {
+	publisher.DomainTask `queue:"books"`
+}
+
+type books struct {
+	_ listener.Task[reconcile] `name:"Nightly" cron:"0 2 * * *" zone:"Europe/Amsterdam"`
+}
+
+func (*books) On(reconcile) {}
+
+func TestACronJobSendsItsTask(t *testing.T) {
+	s := of[books](t)
+	expect(t, check([]service{s}), nil)
+	if edges := draw([]service{s}).Edges; len(edges) != 2 || edges[0].Label != "Nightly at 0 2 * * * Europe/Amsterdam" || edges[0].To != edges[1].From {
+		t.Errorf("edges = %v, want the ticks into the queue that the service reads", edges)
+	}
+	s.Consumes = nil
+	expect(t, check([]service{s}), []string{`nobody serves the task "Nightly", sent to queue "books"`})
+}

@@ -29,7 +29,7 @@ func draw(services []*description.Service) *graph {
 			if m.Exchange != "" {
 				g.edge(self, g.topic(s, m), wireName(m.Message))
 			} else if m.Queue != "" {
-				g.edge(self, g.node("queue", onBroker(s, m.Queue)), wireName(m.Message))
+				g.edge(self, g.node("queue", onBroker(s, m.Queue)), withTicks(m))
 			}
 		}
 		for _, q := range s.Consumes {
@@ -38,6 +38,14 @@ func draw(services []*description.Service) *graph {
 		g.bind(services, s)
 	}
 	return g
+}
+
+// withTicks names m and, if it is a cron job's, says when it is sent.
+func withTicks(m description.Send) string {
+	if m.Cron == "" {
+		return wireName(m.Message)
+	}
+	return fmt.Sprintf("%s at %s %s", wireName(m.Message), m.Cron, m.Zone)
 }
 
 // bind joins the queues of s to the topics that feed them. A binding that nobody feeds is drawn as its pattern.

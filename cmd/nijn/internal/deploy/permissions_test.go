@@ -86,6 +86,13 @@ func TestServicesRunUnderTheirPermissions(t *testing.T) {
 	})
 }
 
+// nightly parks and renews nothing, so only its ticks need the right to write.
+type nightly struct {
+	_ listener.Task[Print] `queue:"night" cron:"@daily" ack:"false" kind:"classic"`
+}
+
+func (nightly) On(Print) {}
+
 func TestPermissionsAreNarrow(t *testing.T) {
 	for _, tc := range []struct {
 		name string
@@ -93,6 +100,7 @@ func TestPermissionsAreNarrow(t *testing.T) {
 		want granted
 	}{
 		{"no acks", builder(nil, listener.Of[Report]()), granted{`^(nijn|report|report\.quarantine)$`, `^(amq\.default|report)$`, `^(nijn|report|report\.quarantine)$`}},
+		{"cron", builder(nil, listener.Of[nightly]()), granted{`^(night|nijn)$`, `^(amq\.default)$`, `^(night)$`}},
 		{"sender", builder(nil, listener.Of[Shop]()), granted{`^(nijn)$`, `^(amq\.default|cache|nijn)$`, `^$`}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

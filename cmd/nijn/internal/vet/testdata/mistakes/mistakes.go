@@ -131,13 +131,32 @@ type Generic[E, F any] struct {
 	_ listener.Topic[E] // want no exported method
 }
 
+type Job[T any] struct{ publisher.DomainTask }
+
+type Timed struct {
+	_ listener.Task[Job[int]]    `queue:"t1" name:"A" cron:"0 25 * * *" zone:"UTC"`         // want is not valid
+	_ listener.Task[Job[int]]    `queue:"t2" name:"A" cron:"0 0 30 2 *"`                    // want never fires
+	_ listener.Task[Job[int]]    `queue:"t3" name:"A" cron:"@daily" zone:"Europe/Amsterdm"` // want which is unknown
+	_ listener.Task[Job[int]]    `queue:"t4" name:"A" rate:"10"`                            // want write a rate such as
+	_ listener.Task[Job[int]]    `queue:"t5" name:"A" breaker:"1m"`                         // want not a number and a duration
+	_ listener.Task[Job[bool]]   `queue:"t6" name:"A" breaker:"5,1m" ordered:"true"`        // want could try no other message
+	_ listener.Task[Job[string]] `queue:"t7" name:"A" zone:"UTC"`                           // want a zone but no cron
+	_ listener.Task[Job[int]]    `queue:"t8" name:"A" cron:"30 2 * * *" zone:"Australia/Lord_Howe" rate:"1/h" breaker:"5,1m" timeout:"2h"`
+	_ listener.Command[Tax]      `queue:"t9" timeout:"1s"` // want timeout is for events and tasks
+}
+
+func (Timed) Run(Job[int])      {}
+func (Timed) Ordered(Job[bool]) {}
+func (Timed) Zoned(Job[string]) {}
+func (Timed) Calculate(Tax) int { return 0 }
+
 type Markerless struct{} // want has no marker
 
 type Sender struct{ _ listener.Sends[Placed] }
 
 var Listeners = []listener.Definition{
 	listener.Of[Tags](), listener.Of[*Methods](), listener.Of[Derived](), listener.Of[TwoWays](),
-	listener.Of[Generic[Placed, int]](), listener.Of[Markerless](),
+	listener.Of[Generic[Placed, int]](), listener.Of[Markerless](), listener.Of[Timed](),
 	listener.Of[string](), // want has to be a struct
 	listener.OfFunc(nil),  // want it is nil
 	listener.OfFunc(func() (*Sender, bool) { return nil, false }), // want only an error may follow
