@@ -50,7 +50,7 @@ func TestEachCallSetsItsSetting(t *testing.T) {
 	c := b.hostConfig()
 	got := fmt.Sprintf("%v %v %v %v %v %v %v",
 		c.Settings, c.QueueKind, c.StartTimeout, c.ShutdownTimeout, c.ExcludeExceptions, c.ListenFrom.Unix(), c.SharedBus)
-	if want := "{{shop direct false false} 1s 2s 5 Todo 6s <nil> []} classic 3s 4s [a. b.] 7 false"; got != want || c.Mistakes != nil {
+	if want := "{{shop direct false false} 1s 2s 5 Todo 6s <nil> {} []} classic 3s 4s [a. b.] 7 false"; got != want || c.Mistakes != nil {
 		t.Errorf("config = %s, %v; want %s", got, c.Mistakes.Err(), want)
 	}
 	wantURL := func(want string) {
