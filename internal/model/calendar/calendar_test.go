@@ -84,14 +84,16 @@ func TestNextAgreesWithWatchingTheClock(t *testing.T) {
 		{"15 * * * *", at(15), false},
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	// In 2011 Apia skipped a day. By 2040, a leap year, every zone follows a rule instead of a table.
-	for _, year := range []int{2010, 2039} {
-		for _, name := range []string{"Europe/Amsterdam", "America/New_York", "Australia/Lord_Howe", "America/Santiago", "Pacific/Apia"} {
-			zone := must(time.LoadLocation(name))
-			from := time.Date(year, time.December, 1, 12, 0, 0, 0, zone)
+	for _, name := range []string{"Europe/Amsterdam", "America/New_York", "Australia/Lord_Howe", "America/Santiago", "Pacific/Apia"} {
+		zone := must(time.LoadLocation(name))
+		days := eventfulDays(zone)
+		if len(days) < 16 {
+			t.Fatalf("%s has only the eventful days %v", name, days)
+		}
+		for _, day := range days {
 			for _, tc := range schedules {
-				s, last := must(Parse(tc.expression)), from
-				for _, want := range watch(from, from.AddDate(1, 6, 0), tc.fits, tc.timeOfDay) {
+				s, last := must(Parse(tc.expression)), day.Add(-24*time.Hour)
+				for _, want := range watch(last, day.Add(48*time.Hour), tc.fits, tc.timeOfDay) {
 					between := last.Add(time.Duration(random.Int64N(int64(want.Sub(last)))))
 					for _, after := range []time.Time{last, between} {
 						if got := s.Next(after, zone); !got.Equal(want) {
@@ -100,12 +102,22 @@ func TestNextAgreesWithWatchingTheClock(t *testing.T) {
 					}
 					last = want
 				}
-				if last.Before(from.AddDate(1, 5, 0)) {
-					t.Fatalf("%q in %s: the watch ended at %v", tc.expression, name, last)
-				}
 			}
 		}
 	}
+}
+
+// eventfulDays are those in which the clocks jump or a year ends. In 2011 Apia skipped a
+// day. By 2040, a leap year, every zone follows a rule instead of a table.
+func eventfulDays(zone *time.Location) (days []time.Time) {
+	for _, year := range []int{2010, 2011, 2012, 2019, 2026, 2027, 2039, 2040} {
+		for day := time.Date(year, time.January, 1, 12, 0, 0, 0, zone); day.Year() == year; day = day.Add(24 * time.Hour) {
+			if next := day.Add(24 * time.Hour); offsetAt(next) != offsetAt(day) || next.Year() != year {
+				days = append(days, day)
+			}
+		}
+	}
+	return days
 }
 
 func TestEveryMinuteKeepsItsRhythm(t *testing.T) {
