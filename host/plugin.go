@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -9,8 +10,10 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/dispatch"
 	"github.com/nijn/nijn/internal/mistake"
+	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )
@@ -30,6 +33,10 @@ type Plugin struct {
 	Inbox dispatch.Inbox
 	// InboxTakesHistory lets such handlers read history, of which they skip what the inbox knows.
 	InboxTakesHistory bool
+	// Schedule keeps what the host's publisher is to send later. Package outbox provides it.
+	Schedule delivery.Schedule
+	// Cron is given the service, whose cron tags it sees to. Package outbox provides it.
+	Cron func(*routes.Service)
 	// Bus wraps the bus that the host uses. The host closes only the one beneath.
 	Bus func(bus.Bus, *slog.Logger) bus.Bus
 
@@ -71,8 +78,8 @@ const (
 	Returned = dispatch.Returned // to its queue, by a shutdown, by an inbox that has to wait, or with a batch that took too long
 )
 
-// plugIn sets the host's bus, middleware and observers, and returns the publisher's middleware.
-func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Middleware, err error) {
+// plugIn sets the host's bus, middleware and observers, and returns the publisher's options.
+func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Option, err error) {
 	plugins = slices.Clone(plugins)
 	for _, m := range h.config.HandlerMiddleware {
 		plugins = append(plugins, Plugin{Handler: m})
@@ -86,7 +93,13 @@ func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Middlew
 			h.shared.Middleware = append(h.shared.Middleware, p.Handler)
 		}
 		if p.Publish != nil {
-			publish = append(publish, p.Publish)
+			publish = append(publish, publisher.Use(p.Publish))
+		}
+		if p.Schedule != nil {
+			publish = append(publish, publisher.Attach(delivery.Attachment{Schedule: p.Schedule}))
+		}
+		if p.Cron != nil {
+			p.Cron(h.service)
 		}
 		if p.Bus != nil {
 			h.shared.Bus = p.Bus(h.shared.Bus, h.shared.Log)
@@ -101,7 +114,21 @@ func (h *MicroserviceHost) plugIn(plugins []Plugin) (publish []publisher.Middlew
 			err = p.Attach(h.driver, h.shared.Log)
 		}
 	}
-	return publish, cmp.Or(err, h.checkInbox(plugins).Err())
+	return publish, cmp.Or(err, append(h.checkInbox(plugins), h.checkCron(plugins)...).Err())
+}
+
+// checkCron reports the cron tags that nothing would see to.
+func (h *MicroserviceHost) checkCron(plugins []Plugin) (mistakes mistake.List) {
+	if slices.ContainsFunc(plugins, func(p Plugin) bool { return p.Cron != nil }) {
+		return nil
+	}
+	for _, c := range h.service.Crons {
+		mistakes.Add(mistake.Mistake{
+			Where: fmt.Sprintf("task %q on queue %q", c.Name, c.Queue), Cause: "it has cron, but the service has no outbox module",
+			Fix: "add RegisterDependencies(outbox.Module()), and a database; in a test, outboxtest.Module()",
+		})
+	}
+	return mistakes
 }
 
 // checkNeeds reports the plugins that the settings call for, and that are missing.

@@ -108,12 +108,12 @@ func (h *MicroserviceHost) provide(hook func(fx.Lifecycle)) fx.Option {
 			return nil, nil, err
 		}
 		h.shared.Bus = h.driver
-		middleware, err := h.plugIn(in.Plugins)
+		pluggedIn, err := h.plugIn(in.Plugins)
 		if err != nil {
 			return nil, nil, err
 		}
 		h.publisher = publisher.New(h.intake.SelfAware(h.shared.Bus, h.driver)).With(publisher.Logger(h.shared.Log),
-			publisher.ExcludeExceptions(c.ExcludeExceptions...), publisher.Routes(c.Routes...), publisher.Use(middleware...))
+			publisher.ExcludeExceptions(c.ExcludeExceptions...), publisher.Routes(c.Routes...)).With(pluggedIn...)
 		hook(in.Lifecycle)
 		return h, h.publisher, nil
 	})

@@ -20,32 +20,41 @@ import (
 // order. If one of them cannot be encoded, none is sent.
 //
 // An event that no queue is bound to is no error; the first of each name is logged.
+// With [After] or [At], nil means that the outbox has stored the messages.
 func (p *Publisher) Publish(ctx context.Context, msgs ...Message) error {
 	if len(msgs) == 0 {
 		return nil
 	}
-	now, correlationID := time.Now(), p.inherited(ctx)
+	stamp, err := p.stamp(len(msgs))
+	if err != nil {
+		return fmt.Errorf("publish %T: %w", msgs[0], err)
+	}
+	correlationID := p.inherited(ctx)
 	out := make([]bus.Message, len(msgs))
 	for i, msg := range msgs {
-		if err := p.address(&out[i], msg, now); err != nil {
+		if err := p.address(&out[i], msg, stamp); err != nil {
 			return fmt.Errorf("publish %T: %w", msg, err)
 		}
 		out[i].CorrelationID = cmp.Or(correlationID, out[i].ID)
 	}
-	if p.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, p.timeout)
-		defer cancel()
-	}
+	ctx, cancel := p.withTimeout(ctx)
+	defer cancel()
 	if len(p.middleware) > 0 {
-		return through(ctx, p.middleware, out, func(ctx context.Context) error { return p.store(ctx, msgs, out) })
+		return through(ctx, p.middleware, out, func(ctx context.Context) error { return p.store(ctx, msgs, out, stamp) })
 	}
-	return p.store(ctx, msgs, out)
+	return p.store(ctx, msgs, out, stamp)
 }
 
-func (p *Publisher) store(ctx context.Context, msgs []Message, out []bus.Message) error {
+func (p *Publisher) store(ctx context.Context, msgs []Message, out []bus.Message, stamp time.Time) error {
+	if p.due != nil {
+		slot := delivery.Slot{Due: stamp, ID: p.scheduleID}
+		if err := p.schedule(ctx).Add(ctx, out, p.tasksAmong(msgs), slot); err != nil {
+			return fmt.Errorf("schedule %s: %w", out[0].Name, fromBus(err))
+		}
+		return nil
+	}
 	if sink := delivery.SinkFor(ctx, p.bus); sink != nil {
-		return sink.Store(ctx, out, func(i int) bool { return p.isTask(msgs[i]) })
+		return sink.Store(ctx, out, p.tasksAmong(msgs))
 	}
 	err := p.bus.Publish(ctx, out...)
 	if err == nil {
@@ -120,6 +129,10 @@ func (p *Publisher) reportUnrouted(ctx context.Context, msgs []Message, sent []b
 		}
 	}
 	return err
+}
+
+func (p *Publisher) tasksAmong(msgs []Message) func(index int) bool {
+	return func(i int) bool { return p.isTask(msgs[i]) }
 }
 
 func (p *Publisher) isTask(msg Message) bool {

@@ -8,6 +8,7 @@
 package publisher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,10 +37,13 @@ type Publisher struct {
 	unheard   *sync.Map
 	callbacks *callbacks
 	router    *router
+	outbox    delivery.Attachment
 
 	exchange, topic, queue string
 	correlationID          string
 	timeout                time.Duration
+	due                    func(now time.Time) time.Time // nil unless messages are to wait
+	scheduleID             string
 	headers                bus.Headers
 	middleware             []Middleware
 	err                    error // from a bad option; every call returns it
@@ -47,7 +51,7 @@ type Publisher struct {
 
 // New returns a publisher on b. Whoever made b closes it.
 func New(b bus.Bus) *Publisher {
-	p := &Publisher{bus: b, settings: b.Settings(), log: slog.Default(), unheard: new(sync.Map), callbacks: new(callbacks)}
+	p := &Publisher{bus: b, settings: b.Settings().WithDefaults(), log: slog.Default(), unheard: new(sync.Map), callbacks: new(callbacks)}
 	p.bodies = codec.New(p.settings)
 	Routes(p.settings.Routes...)(p)
 	return p
@@ -80,10 +84,19 @@ func (p *Publisher) encode(out *bus.Message, msg any, now time.Time) (*codec.Mes
 	if out.Body, err = c.Encode(t.Body, msg); err != nil {
 		return nil, fmt.Errorf("encode the body: %w", err)
 	}
-	out.Name, out.ID, out.ContentType, out.Timestamp = t.Names[0], uuid.NewString(), c.ContentType(out.Body), now
+	out.Name, out.ID = cmp.Or(p.outbox.MessageName, t.Names[0]), cmp.Or(p.outbox.MessageID, uuid.NewString())
+	out.ContentType, out.Timestamp = c.ContentType(out.Body), now
 	out.Headers = bus.Headers{bus.HeaderTime: now.UnixNano()}
 	maps.Copy(out.Headers, p.headers)
 	return t, nil
+}
+
+// withTimeout applies the [Timeout] option.
+func (p *Publisher) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if p.timeout > 0 {
+		return context.WithTimeout(ctx, p.timeout)
+	}
+	return ctx, func() {}
 }
 
 // inherited returns the correlation id for a message sent under ctx, if there is one.

@@ -37,12 +37,15 @@ func Send[R any](ctx context.Context, p *Publisher, c Command[R]) (R, error) {
 type request struct {
 	bus.Message
 	deadline time.Time
+	allowed  time.Duration // until the deadline
 	result   *codec.Type
 }
 
 func (p *Publisher) prepare(ctx context.Context, r *request, command any) error {
-	now := time.Now()
-	t, err := p.encode(&r.Message, command, now)
+	if p.due != nil || p.scheduleID != "" {
+		return fmt.Errorf("send %T: %w", command, errCommandCannotWait)
+	}
+	t, err := p.encode(&r.Message, command, p.settings.Clock.Now())
 	if err == nil {
 		err = p.addressWork(&r.Message, t)
 	}
@@ -50,6 +53,7 @@ func (p *Publisher) prepare(ctx context.Context, r *request, command any) error 
 		return fmt.Errorf("send %T: %w", command, err)
 	}
 
+	now := time.Now() // deadlines do not follow the bus's clock
 	left := cmp.Or(p.timeout, t.Timeout, longestWait)
 	if deadline, ok := ctx.Deadline(); ok {
 		left = max(min(left, deadline.Sub(now)), 0)
@@ -57,7 +61,7 @@ func (p *Publisher) prepare(ctx context.Context, r *request, command any) error 
 		left = p.settings.CommandTimeout
 	}
 	left = min(left, longestWait)
-	r.deadline, r.result = now.Add(left), t.Reply
+	r.deadline, r.allowed, r.result = now.Add(left), left, t.Reply
 
 	r.CorrelationID = r.ID
 	if id := p.inherited(ctx); id != "" {
@@ -81,13 +85,13 @@ func exchange[R any](ctx context.Context, p *Publisher, r *request) (R, error) {
 		defer cancel()
 	}
 	if len(p.middleware) == 0 {
-		return call[R](ctx, p, &r.Message, r.deadline, r.result)
+		return call[R](ctx, p, &r.Message, r.allowed, r.result)
 	}
 
 	var result, zero R
-	msgs, deadline, resultType, answered := []bus.Message{r.Message}, r.deadline, r.result, false
+	msgs, allowed, resultType, answered := []bus.Message{r.Message}, r.allowed, r.result, false
 	err := through(ctx, p.middleware, msgs, func(ctx context.Context) (err error) {
-		result, err = call[R](ctx, p, &msgs[0], deadline, resultType)
+		result, err = call[R](ctx, p, &msgs[0], allowed, resultType)
 		answered = err == nil
 		return err
 	})
@@ -100,7 +104,7 @@ func exchange[R any](ctx context.Context, p *Publisher, r *request) (R, error) {
 	return result, nil
 }
 
-func call[R any](ctx context.Context, p *Publisher, m *bus.Message, deadline time.Time, t *codec.Type) (R, error) {
+func call[R any](ctx context.Context, p *Publisher, m *bus.Message, allowed time.Duration, t *codec.Type) (R, error) {
 	reply, err := p.bus.Call(ctx, *m)
 	switch {
 	case err == nil:
@@ -109,7 +113,7 @@ func call[R any](ctx context.Context, p *Publisher, m *bus.Message, deadline tim
 		err = fmt.Errorf("send %s: %w", m.Name, p.noRoute(m))
 	default:
 		err = &unanswered{m.CorrelationID, fmt.Errorf("send %s to queue %q, with %v to reply to call %s: %w",
-			m.Name, m.RoutingKey, deadline.Sub(m.Timestamp).Round(time.Millisecond), m.CorrelationID, fromBus(err))}
+			m.Name, m.RoutingKey, allowed.Round(time.Millisecond), m.CorrelationID, fromBus(err))}
 	}
 	var zero R
 	return zero, err

@@ -26,12 +26,25 @@ func (r *relay) pushUntil(ctx context.Context, done func(context.Context) (bool,
 	}
 }
 
-func (r *relay) isEmpty(ctx context.Context) (bool, error) {
+// isFlushed puts what is due in the outbox, and then reports whether that is empty.
+func (r *relay) isFlushed(ctx context.Context) (bool, error) {
+	if err := r.cron.tick(ctx); err != nil {
+		return false, err
+	}
+	if finished, err := r.scheduler.flush(ctx); !finished {
+		return false, err
+	}
 	delay, err := r.delay(ctx)
 	return err == nil && delay == 0, err
 }
 
-// hasNothingDue is isEmpty for the failed rows too.
+// nextDue implements [delivery.Outbox.Next].
+func (r *relay) nextDue(ctx context.Context) (time.Time, error) {
+	next, err := r.scheduler.nextSinceFlush(ctx)
+	return earlier(next, r.cron.next()), err
+}
+
+// hasNothingDue reports whether no row is waiting, and no failed one is due.
 func (r *relay) hasNothingDue(ctx context.Context) (bool, error) {
 	b, err := r.backlog(ctx)
 	return err == nil && b.Waiting+b.Due == 0, err
@@ -40,7 +53,7 @@ func (r *relay) hasNothingDue(ctx context.Context) (bool, error) {
 // flushFor returns [delivery.Outbox.Flush]. That gives up once running ends, or the bus is down.
 func (r *relay) flushFor(running context.Context) func(context.Context, bool) error {
 	return func(ctx context.Context, retry bool) error {
-		done := r.isEmpty
+		done := r.isFlushed
 		if retry {
 			if b, err := r.backlog(ctx); err != nil || b.Failed == 0 {
 				return err
@@ -50,12 +63,15 @@ func (r *relay) flushFor(running context.Context) func(context.Context, bool) er
 			}
 			done = r.hasNothingDue
 		}
-		answered := time.Now()
+		var failingSince time.Time
 		return r.pushUntil(ctx, func(ctx context.Context) (bool, error) {
 			finished, err := done(ctx)
-			if err == nil {
-				answered = time.Now()
-			} else if time.Since(answered) > flushPatience {
+			switch {
+			case err == nil:
+				failingSince = time.Time{}
+			case failingSince.IsZero():
+				failingSince = time.Now()
+			case time.Since(failingSince) > flushPatience:
 				return false, err
 			}
 			return finished || running.Err() != nil, r.bus.Health()

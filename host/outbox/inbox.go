@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -150,9 +149,9 @@ func (r *run) open(ctx context.Context, w dispatch.Waiter) (*store.Receipt, erro
 
 // handle runs the handler, and commits if that succeeds.
 func (r *run) handle(ctx context.Context, next func(context.Context) (dispatch.Effect, error)) (dispatch.Effect, error) {
-	var published atomic.Bool
+	w := &writer{relay: r.relay, tx: r.tx}
 	sink := &delivery.Sink{
-		Store:  r.writerTo(r.tx, func(string) { published.Store(true) }).store,
+		Store: w.store, Schedule: w,
 		Holder: r.seat.id, SmallPool: r.db.room.isSmall(), Calling: r.seat.noteCall,
 	}
 	effect, err := next(delivery.WithSink(context.WithValue(ctx, txKey{}, r.tx), r.bus, sink))
@@ -161,9 +160,7 @@ func (r *run) handle(ctx context.Context, next func(context.Context) (dispatch.E
 	} else if err = r.commit(ctx, store.Receipt(effect)); err != nil {
 		err = fmt.Errorf("inbox: %w", err)
 	}
-	if published.Load() {
-		r.pace.noteWrite()
-	}
+	w.ended()
 	if lost := r.rollBack(); lost != nil && !errors.Is(err, store.ErrLost) {
 		return effect, lostError{err}
 	}

@@ -34,7 +34,7 @@ func MaxDelay(d time.Duration) Option { return func(o *options) { o.maxDelay = d
 // skip the events that the inbox knows, and apply those older than [KeepIDs] again.
 func SkipKnownHistory() Option { return func(o *options) { o.takesHistory = true } }
 
-// Module adds the outbox, its relay and the inbox to a host. It takes the
+// Module adds the outbox, its relay, the scheduler and the inbox to a host. It takes the
 // *pgxpool.Pool in the fx app, or else its *sql.DB.
 func Module(opts ...Option) fx.Option {
 	o := options{keepIDs: 7 * 24 * time.Hour, maxDelay: time.Minute, lookEvery: time.Second}
@@ -45,10 +45,16 @@ func Module(opts ...Option) fx.Option {
 		fx.Provide(o.open, newRelay, func(p *publisher.Publisher, r *relay) *Outbox { return &Outbox{p, r} }),
 		host.ProvidePlugin(func(r *relay) host.Plugin {
 			in := &inbox{relay: r}
-			return host.Plugin{Inbox: in.once, InboxTakesHistory: o.takesHistory, Health: r.health, Attach: r.attach}
+			return host.Plugin{
+				Inbox: in.once, InboxTakesHistory: o.takesHistory, Schedule: ownTransactions{r}, Cron: r.cron.adopt,
+				Health: r.health, Attach: r.attach,
+			}
 		}),
 		// By way of the publisher, the relay starts after the bus is open and stops before it closes.
-		fx.Invoke(func(lc fx.Lifecycle, r *relay, _ *publisher.Publisher) { lc.Append(fx.StartStopHook(r.start, r.stop)) }),
+		fx.Invoke(func(lc fx.Lifecycle, r *relay, p *publisher.Publisher) {
+			r.cron.publisher = p
+			lc.Append(fx.StartStopHook(r.start, r.stop))
+		}),
 	)
 }
 
@@ -81,7 +87,9 @@ func (o options) open(in databases) (*service, error) {
 		Fix: "provide a *pgxpool.Pool or a *sql.DB with RegisterDependencies; in a test, use outboxtest.Module()"}}
 }
 
+func (s *service) now() time.Time { return s.settings.Clock.Now() }
+
 func (s *service) attach(b bus.Bus, log *slog.Logger) error {
-	s.bus, s.settings, s.log = b, b.Settings(), log.With("part", "outbox")
+	s.bus, s.settings, s.log = b, b.Settings().WithDefaults(), log.With("part", "outbox")
 	return nil
 }

@@ -23,11 +23,13 @@ const (
 // relay sends the rows of committed transactions. Its goroutines run from start to stop.
 type relay struct {
 	*service
-	pace    pace
-	helpers chan struct{} // calls the second sender to a backlog
-	checkup atomic.Pointer[checkup]
-	stalled reminder
-	causes  causes
+	scheduler *scheduler
+	cron      *cron
+	pace      pace
+	helpers   chan struct{} // calls the second sender to a backlog
+	checkup   atomic.Pointer[checkup]
+	stalled   reminder
+	causes    causes
 	// unrecorded counts the passes in a row that could not store their outcomes.
 	unrecorded atomic.Int32
 	// lastUnrouted is the address that was last found to have no queue.
@@ -39,7 +41,9 @@ type relay struct {
 }
 
 func newRelay(s *service) *relay {
-	return &relay{service: s, pace: pace{wake: make(chan struct{}, 1)}, helpers: make(chan struct{}, 1)}
+	r := &relay{service: s, pace: pace{wake: make(chan struct{}, 1)}, helpers: make(chan struct{}, 1)}
+	r.scheduler, r.cron = newScheduler(s, r.pace.wake), &cron{relay: r}
+	return r
 }
 
 func (r *relay) start(ctx context.Context) error {
@@ -48,7 +52,10 @@ func (r *relay) start(ctx context.Context) error {
 	looking, r.stopLooking = context.WithCancel(sending)
 	err := r.db.Prepare(ctx)
 	if err == nil {
-		err = r.bus.Connect(delivery.WithOutbox(ctx, &delivery.Outbox{Running: looking, Flush: r.flushFor(looking)}))
+		err = r.cron.start(ctx)
+	}
+	if err == nil {
+		err = r.bus.Connect(delivery.WithOutbox(ctx, &delivery.Outbox{Running: looking, Flush: r.flushFor(looking), Next: r.nextDue}))
 	}
 	if err != nil {
 		r.stop()
@@ -56,6 +63,8 @@ func (r *relay) start(ctx context.Context) error {
 	}
 	r.running.Go(func() { r.send(looking, sending) })
 	r.running.Go(func() { r.help(looking, sending) })
+	r.running.Go(func() { r.scheduler.run(looking, sending) })
+	r.running.Go(func() { r.cron.run(looking, sending) })
 	r.running.Go(func() { r.watch(looking) })
 	r.running.Go(func() { r.prune(looking) })
 	return nil

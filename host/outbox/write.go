@@ -5,26 +5,26 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/store"
 )
 
 const headerKey = "outbox-key"
 
-// writer stores messages in a transaction, in place of sending them.
+// writer stores messages in a transaction, in place of sending them. It is a [delivery.Schedule].
 type writer struct {
-	*service
-	// stored is told the id of the first message of each Publish.
-	stored func(id string)
+	*relay
+	// unseen says that the transaction is the user's, so that nobody calls ended.
+	unseen bool
 
-	mu sync.Mutex // a transaction takes one statement at a time
-	tx store.Appender
-}
-
-func (s *service) writerTo(tx store.Appender, stored func(id string)) *writer {
-	return &writer{service: s, tx: tx, stored: stored}
+	mu       sync.Mutex // a transaction takes one statement at a time
+	tx       store.Writer
+	stored   bool
+	firstDue time.Time
 }
 
 func (w *writer) store(ctx context.Context, msgs []bus.Message, isTask func(int) bool) error {
@@ -41,8 +41,50 @@ func (w *writer) store(ctx context.Context, msgs []bus.Message, isTask func(int)
 	if err := w.tx.Append(ctx, w.settings.Prefix, rows); err != nil {
 		return fmt.Errorf("outbox: store %s: %w", msgs[0].Name, err)
 	}
-	w.stored(msgs[0].ID)
+	if w.stored = true; w.unseen {
+		w.pace.expect(msgs[0].ID)
+	}
 	return nil
+}
+
+func (w *writer) Add(ctx context.Context, msgs []bus.Message, isTask func(int) bool, slot delivery.Slot) error {
+	rows := make([]store.Scheduled, len(msgs))
+	for i := range msgs {
+		row, err := w.row(&msgs[i], isTask(i))
+		if err != nil {
+			return fmt.Errorf("outbox: store %s: %w", msgs[i].Name, err)
+		}
+		rows[i] = store.Scheduled{Row: row, Due: slot.Due, Name: slot.ID}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.tx.Schedule(ctx, w.settings.Prefix, rows); err != nil {
+		return fmt.Errorf("outbox: %w", err)
+	}
+	if w.firstDue = earlier(w.firstDue, slot.Due); w.unseen {
+		w.scheduler.alarm.expect(slot.Due)
+	}
+	return nil
+}
+
+func (w *writer) Cancel(ctx context.Context, id string) (bool, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	cancelled, err := w.tx.Cancel(ctx, w.settings.Prefix, []string{id})
+	if err != nil {
+		return false, fmt.Errorf("outbox: %w", err)
+	}
+	return len(cancelled) > 0, nil
+}
+
+// ended has the relay and the scheduler look for what the transaction has written.
+func (w *writer) ended() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stored {
+		w.pace.noteWrite()
+	}
+	w.scheduler.alarm.set(w.firstDue)
 }
 
 func (s *service) row(m *bus.Message, task bool) (store.Row, error) {

@@ -11,6 +11,8 @@ import (
 type Sink struct {
 	// Store gets the messages after all middleware. isTask tells a task, which has to reach a queue, from an event.
 	Store func(ctx context.Context, msgs []bus.Message, isTask func(index int) bool) error
+	// Schedule gets those that are to wait.
+	Schedule Schedule
 	// Holder identifies the transaction of an inbox handler, and is empty for any other.
 	Holder string
 	// SmallPool says that a command which the handler calls may find no connection left.

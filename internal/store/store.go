@@ -1,8 +1,8 @@
-// Package store is what the outbox and inbox need of a database, as operations.
+// Package store is what the outbox, the schedule and the inbox need of a database, as operations.
 //
 // Each database has a package below this one, which holds all of its SQL and
 // passes the suite in storetest. A store keeps rows and decides nothing: the
-// rules of the relay and the inbox are in package outbox.
+// rules of the relay, the scheduler and the inbox are in package outbox.
 package store
 
 import (
@@ -14,7 +14,7 @@ import (
 )
 
 // Version is that of the tables, in every store.
-const Version = 2
+const Version = 3
 
 // Store is the tables in one database. Its methods are safe for concurrent use.
 type Store interface {
@@ -28,7 +28,9 @@ type Store interface {
 	// Begin opens a handler's transaction. The context bounds only the opening.
 	Begin(ctx context.Context) (Tx, error)
 	// In returns the outbox as a part of the user's own transaction.
-	In(tx *sql.Tx) Appender
+	In(tx *sql.Tx) Writer
+	// Write runs work in a short transaction of the store's own, and commits if that succeeds.
+	Write(ctx context.Context, work func(context.Context, Writer) error) error
 	// Evict rolls back the transaction that is recording id, if that has been idle for as long as a claim lasts.
 	Evict(ctx context.Context, id ID) (evicted bool, err error)
 	// Forget removes some of the ids that are older than age, of the handlers whose
@@ -46,6 +48,9 @@ type Store interface {
 	Delay(ctx context.Context, prefix string) (time.Duration, error)
 	// Backlog counts the rows.
 	Backlog(ctx context.Context, prefix string) (Backlog, error)
+
+	Schedule
+	Jobs
 }
 
 // Pool is the state of a connection pool.
@@ -59,15 +64,21 @@ type Pool struct {
 // IsFull reports whether the next user of the pool has to wait.
 func (p Pool) IsFull() bool { return p.Size > 0 && p.InUse >= p.Size }
 
-// Appender adds rows to the outbox within a transaction, for one goroutine at a time.
-type Appender interface {
+// Writer changes the outbox and the schedule within a transaction, for one goroutine at a time.
+type Writer interface {
 	// Append reads each row's Key, Properties and Body.
 	Append(ctx context.Context, prefix string, rows []Row) error
+	// Schedule adds rows to the schedule. One with a name replaces the row that has
+	// that name, so no two in one call have the same.
+	Schedule(ctx context.Context, prefix string, rows []Scheduled) error
+	// Cancel removes the scheduled rows with these names, and returns the names that it has found, in no order.
+	// Like Schedule, it waits for another transaction that has changed or is moving such a row.
+	Cancel(ctx context.Context, prefix string, names []string) (cancelled []string, err error)
 }
 
 // Tx is a handler's transaction.
 type Tx interface {
-	Appender
+	Writer
 	// Record adds id to the inbox if it is new. It does not wait for another transaction that is adding it.
 	Record(ctx context.Context, id ID) (Status, Receipt, error)
 	// Keep stores a receipt with an id that this transaction has recorded.

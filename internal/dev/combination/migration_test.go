@@ -50,7 +50,7 @@ func (m migration) play(firstUpgrade func(migration)) {
 	m.jam(old, "failed-before-the-upgrade")
 
 	firstUpgrade(m)
-	m.wantVersion(2)
+	m.wantVersion(3)
 	m.work(old)
 	m.unjam("failed-before-the-upgrade")
 	m.stop(old)
@@ -68,7 +68,7 @@ func (m migration) play(firstUpgrade func(migration)) {
 	m.unjam("failed-before-the-step-back")
 
 	m.upgradeUnderLoad()
-	m.wantVersion(2)
+	m.wantVersion(3)
 	m.stop(old)
 	m.repeatJobs(m.members[0])
 	m.conclude()
@@ -169,7 +169,7 @@ func (m migration) wantTheReleaseRefused() {
 	m.rabbit.program = releasedActor(m.t)
 	p := m.rabbit.start(m.config(mostProcesses)).(*process)
 	m.require("the release to refuse the new tables", p.ended)
-	if code := p.Wait(); code != 1 || !strings.Contains(p.Output(), "the tables are at version 2") {
+	if code := p.Wait(); code != 1 || !strings.Contains(p.Output(), "the tables are at version 3") {
 		m.t.Fatalf("the release ended with code %d, want 1 and the tables' version:\n%s", code, p.Output())
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/internal/store"
-	"github.com/nijn/nijn/internal/store/session"
 )
 
 // oldest is the greatest age among the rows selected, in nanoseconds.
@@ -22,16 +21,12 @@ var (
 )
 
 func (d *database) Delay(ctx context.Context, prefix string) (delay time.Duration, err error) {
-	err = d.operate(ctx, func(ctx context.Context, tx session.Tx) error {
-		return tx.Query(ctx, selectDelay, []any{prefix}, []any{(*int64)(&delay)}, nil)
-	})
+	err = d.read(ctx, selectDelay, []any{prefix}, (*int64)(&delay))
 	return delay, err
 }
 
 func (d *database) Backlog(ctx context.Context, prefix string) (b store.Backlog, err error) {
-	err = d.operate(ctx, func(ctx context.Context, tx session.Tx) error {
-		return tx.Query(ctx, selectBacklog, []any{prefix}, []any{&b.Waiting, (*int64)(&b.Delay), &b.Failed, &b.Due}, nil)
-	})
+	err = d.read(ctx, selectBacklog, []any{prefix}, &b.Waiting, (*int64)(&b.Delay), &b.Failed, &b.Due)
 	return b, err
 }
 

@@ -31,8 +31,7 @@ const (
 var (
 	eachLane = fmt.Sprintf(`generate_series(0, %d) l (lane)`, store.Lanes-1)
 	// The DELETE keeps rows from being sent, over and over, out of a database that can only be read.
-	beginClaim = fmt.Sprintf(`%s; SET LOCAL idle_in_transaction_session_timeout = %d; DELETE FROM nijn_outbox WHERE false`,
-		byIndex, store.ClaimLasts.Milliseconds())
+	beginClaim = lapsing + `; DELETE FROM nijn_outbox WHERE false`
 
 	// OFFSET 0 keeps the planner from trying a lock before it has sorted.
 	lockLanes = `SELECT lane FROM (

@@ -18,11 +18,11 @@ import (
 	"github.com/nijn/nijn/internal/store/session"
 )
 
-type handlerTx struct{ appender }
+type handlerTx struct{ writer }
 
 func (d *database) Begin(ctx context.Context) (store.Tx, error) {
 	tx, err := d.begin(ctx)
-	return handlerTx{appender{tx}}, err
+	return handlerTx{writer{tx}}, err
 }
 
 // idLock is the key of the lock on a handler's message.

@@ -12,7 +12,7 @@ import (
 )
 
 // In is [store.Store.In] for a transaction of pgx.
-func In(tx pgx.Tx) store.Appender { return appender{pgxTx{tx}} }
+func In(tx pgx.Tx) store.Writer { return writer{pgxTx{tx}} }
 
 // Pgx returns a handler's transaction, or nil if it is not one of pgx.
 func Pgx(tx store.Tx) pgx.Tx {

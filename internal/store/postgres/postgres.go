@@ -29,6 +29,9 @@ const readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
 const byIndex = readCommitted + `; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
 	SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_generic_plan`
 
+// lapsing is byIndex for a transaction that other instances wait for. The server ends it if its process freezes.
+var lapsing = fmt.Sprintf(`%s; SET LOCAL idle_in_transaction_session_timeout = %d`, byIndex, store.ClaimLasts.Milliseconds())
+
 type database struct {
 	begin session.Begin
 	pool  func() store.Pool
@@ -61,10 +64,15 @@ func (d *database) Pool() store.Pool { return d.pool() }
 
 // operate runs work in a short transaction that keeps to the indexes.
 func (d *database) operate(ctx context.Context, work func(context.Context, session.Tx) error) error {
+	return d.operateAfter(ctx, byIndex, work)
+}
+
+// operateAfter is operate with other opening statements.
+func (d *database) operateAfter(ctx context.Context, opening string, work func(context.Context, session.Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, opTimeout)
 	defer cancel()
 	return d.begin.Transact(ctx, func(tx session.Tx) error {
-		if _, err := tx.Exec(ctx, byIndex); err != nil {
+		if _, err := tx.Exec(ctx, opening); err != nil {
 			return err
 		}
 		return work(ctx, tx)
@@ -78,6 +86,11 @@ func (d *database) exec(ctx context.Context, query string, args ...any) (affecte
 		return err
 	})
 	return affected, err
+}
+
+// read is operate for a query that gives one row.
+func (d *database) read(ctx context.Context, query string, args []any, dest ...any) error {
+	return d.operate(ctx, func(ctx context.Context, tx session.Tx) error { return tx.Query(ctx, query, args, dest, nil) })
 }
 
 // endSessions ends this role's sessions that have an advisory lock l for which

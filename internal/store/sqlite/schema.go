@@ -2,16 +2,20 @@ package sqlite
 
 import (
 	"context"
-	_ "embed"
+	"embed"
+	"fmt"
 
 	"github.com/nijn/nijn/internal/store"
 	"github.com/nijn/nijn/internal/store/session"
 )
 
-// schema makes the tables at version 2, which is the first on SQLite. Once released, it never changes.
+// migrations/N.sql takes the tables to version N. A released one never changes.
 //
-//go:embed schema.sql
-var schema string
+//go:embed migrations
+var migrations embed.FS
+
+// firstVersion is the first that ran on SQLite.
+const firstVersion = 2
 
 func (d *database) Migrate(ctx context.Context) error {
 	if err := d.pool.fix(ctx); err != nil {
@@ -19,8 +23,9 @@ func (d *database) Migrate(ctx context.Context) error {
 	}
 	return d.write(ctx, func(tx session.Tx) error {
 		have, err := version(ctx, tx)
-		if err == nil && have == 0 {
-			_, err = tx.Exec(ctx, schema)
+		for next := max(have+1, firstVersion); next <= store.Version && err == nil; next++ {
+			step, _ := migrations.ReadFile(fmt.Sprintf("migrations/%d.sql", next)) // a test runs each
+			_, err = tx.Exec(ctx, string(step))
 		}
 		return err
 	})

@@ -11,15 +11,19 @@ import (
 	"github.com/nijn/nijn/internal/store/session"
 )
 
-type appender struct{ tx session.Tx }
+type writer struct{ tx session.Tx }
 
-func (d *database) In(tx *sql.Tx) store.Appender { return appender{session.SQL{Tx: tx}} }
+func (d *database) In(tx *sql.Tx) store.Writer { return writer{session.SQL{Tx: tx}} }
 
-func (a appender) Append(ctx context.Context, prefix string, rows []store.Row) error {
+func (d *database) Write(ctx context.Context, work func(context.Context, store.Writer) error) error {
+	return d.write(ctx, func(tx session.Tx) error { return work(ctx, writer{tx}) })
+}
+
+func (w writer) Append(ctx context.Context, prefix string, rows []store.Row) error {
 	now := time.Now().UnixNano()
 	for i := range rows {
 		r := &rows[i]
-		_, err := a.tx.Exec(ctx, `INSERT INTO nijn_outbox (prefix, lane, key, properties, body, created_at) VALUES (?, ?, ?, ?, coalesce(?, x''), ?)`,
+		_, err := w.tx.Exec(ctx, `INSERT INTO nijn_outbox (prefix, lane, key, properties, body, created_at) VALUES (?, ?, ?, ?, coalesce(?, x''), ?)`,
 			prefix, r.Lane(), r.Key, r.Properties, r.Body, now)
 		if err != nil {
 			return err
@@ -29,7 +33,7 @@ func (a appender) Append(ctx context.Context, prefix string, rows []store.Row) e
 }
 
 type handlerTx struct {
-	appender
+	writer
 	release func() // of the store's writer
 }
 
@@ -46,7 +50,7 @@ func (d *database) Begin(ctx context.Context) (store.Tx, error) {
 		d.writer.Release(1)
 		return nil, err
 	}
-	t := handlerTx{appender{tx}, sync.OnceFunc(func() { d.writer.Release(1) })}
+	t := handlerTx{writer{tx}, sync.OnceFunc(func() { d.writer.Release(1) })}
 	// This changes nothing, but makes the transaction the writer before it has read anything.
 	if _, err := tx.Exec(ctx, `DELETE FROM nijn_schema WHERE 0`); err != nil {
 		_ = t.Rollback() // err says more

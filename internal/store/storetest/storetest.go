@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/nijn/nijn/internal/store"
@@ -24,7 +25,7 @@ type check struct {
 
 // Run runs each check on a new database.
 func Run(t *testing.T, open func(*testing.T) Database) {
-	for _, c := range append(outboxChecks, inboxChecks...) {
+	for _, c := range slices.Concat(outboxChecks, inboxChecks, scheduleChecks, jobChecks) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			r := &rig{Database: open(t), t: t, ctx: t.Context()}

@@ -1,0 +1,158 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+	_ "time/tzdata" // for a zone tag on a system that has no zone files
+
+	"github.com/nijn/nijn/internal/model/routes"
+	"github.com/nijn/nijn/internal/store"
+	"github.com/nijn/nijn/internal/wait"
+	"github.com/nijn/nijn/publisher"
+)
+
+// No tick is written ahead. Each instance follows its own tags, and at a tick
+// the first to reach the job's row publishes the task.
+//
+// The row also has the rule that was last in force, and a start makes up for a
+// missed tick only if that is its own. While instances with different tags run
+// side by side, each keeps noting its rule, so that the one to stay has the last word.
+
+const noteRulesEvery = 10 * time.Second
+
+// cron publishes the ticks of a service's cron tags.
+type cron struct {
+	*relay
+	publisher *publisher.Publisher
+	queues    []string // all that the service reads
+	failing   reminder
+
+	mu   sync.Mutex // guards each job's Until
+	jobs []*cronJob
+}
+
+// adopt implements [host.Plugin.Cron].
+func (c *cron) adopt(s *routes.Service) {
+	for _, q := range s.Queues {
+		c.queues = append(c.queues, q.Name)
+	}
+	for _, tag := range s.Crons {
+		c.jobs = append(c.jobs, &cronJob{store.Job{Queue: tag.Queue, Task: tag.Name, Rule: tag.Expression + " " + tag.Zone}, tag})
+	}
+}
+
+// start finds out where each job goes on from.
+func (c *cron) start(ctx context.Context) error {
+	now := c.now()
+	stored, err := c.db.Jobs(ctx, c.settings.Prefix)
+	if err != nil {
+		return fmt.Errorf("read the cron jobs: %w", err)
+	}
+	for _, j := range c.jobs {
+		row := rowOf(stored, j.Job)
+		if j.Until = now; row.Rule == j.Rule {
+			j.Until = earlier(row.Until, now)
+		}
+		if row.Until.Sub(now) > time.Minute {
+			c.log.Warn("a clock that was ahead has moved this cron job on, and it repeats no tick; to reset it, delete its row in nijn_cron",
+				"task", j.Task, "queue", j.Queue, "until", row.Until)
+		}
+	}
+	return c.noteRules(ctx, stored)
+}
+
+// rowOf returns the zero job if j is not among the rows.
+func rowOf(rows []store.Job, j store.Job) store.Job {
+	if i := slices.IndexFunc(rows, func(row store.Job) bool { return row.Queue == j.Queue && row.Task == j.Task }); i >= 0 {
+		return rows[i]
+	}
+	return store.Job{}
+}
+
+// noteRules stores this instance's rules where others are stored. A task on one of its queues that has no tag here gets the empty rule.
+func (c *cron) noteRules(ctx context.Context, stored []store.Job) error {
+	own := make([]store.Job, len(c.jobs))
+	for i, j := range c.jobs {
+		own[i] = c.stateOf(j)
+	}
+	for _, row := range stored {
+		if slices.Contains(c.queues, row.Queue) && rowOf(own, row).Rule == "" {
+			own = append(own, store.Job{Queue: row.Queue, Task: row.Task})
+		}
+	}
+	for _, j := range own {
+		if rowOf(stored, j).Rule == j.Rule {
+			continue
+		}
+		if err := c.db.NoteJob(ctx, c.settings.Prefix, j); err != nil {
+			return fmt.Errorf("note the cron rule of %s: %w", j.Task, err)
+		}
+	}
+	return nil
+}
+
+// keepRules reports no fault: it is soon called again, and the relay tells of a database that is down.
+func (c *cron) keepRules(ctx context.Context) {
+	if stored, err := c.db.Jobs(ctx, c.settings.Prefix); err == nil {
+		_ = c.noteRules(ctx, stored)
+	}
+}
+
+func (c *cron) run(looking, sending context.Context) {
+	for noted := time.Now(); looking.Err() == nil; {
+		err := c.tick(sending)
+		if time.Since(noted) >= noteRulesEvery {
+			noted = time.Now()
+			c.keepRules(looking)
+		}
+		pause := noteRulesEvery
+		if next := c.next(); !next.IsZero() {
+			pause = min(next.Sub(c.now()), c.lookEvery) // the clock may be set meanwhile
+		}
+		if err != nil && looking.Err() == nil {
+			if pause = pauseAfterFault; c.failing.isDue() {
+				c.log.Warn("cannot publish a cron tick yet; it is tried again until the next one is due", "cause", err.Error())
+			}
+		}
+		wait.For(looking, pause)
+	}
+	c.keepRules(sending)
+}
+
+// tick publishes each job's latest tick that has not been dealt with. One that fails holds up no other.
+func (c *cron) tick(ctx context.Context) (err error) {
+	for _, j := range c.jobs {
+		state := c.stateOf(j)
+		if state.Until = latestTick(j.tag.Next, state.Until, c.now()); state.Until.IsZero() {
+			continue
+		}
+		if failure := c.publish(ctx, j, state); failure != nil {
+			err = errors.Join(err, fmt.Errorf("outbox: the tick of %s at %s: %w", state.Task, state.Until.UTC().Format(time.RFC3339), failure))
+			continue
+		}
+		c.mu.Lock()
+		if state.Until.After(j.Until) {
+			j.Until = state.Until
+		}
+		c.mu.Unlock()
+	}
+	return err
+}
+
+// next returns the earliest tick that has not been dealt with, or zero.
+func (c *cron) next() (first time.Time) {
+	for _, j := range c.jobs {
+		first = earlier(first, j.tag.Next(c.stateOf(j).Until))
+	}
+	return first
+}
+
+func (c *cron) stateOf(j *cronJob) store.Job {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return j.Job
+}
