@@ -38,6 +38,7 @@ func run() (err error) {
 	wide := flag.Bool("wide", false, "time nijn alone, on each of the paths")
 	chooseFlag("paths", &s.paths, nil, func(p path) string { return p.name })
 	relay := flag.Bool("outbox", false, "time the outbox's relay beside Watermill's SQL forwarder, on a private PostgreSQL")
+	scheduled := flag.Bool("schedule", false, "time scheduled messages beside River, on a private PostgreSQL")
 	flag.IntVar(&p.rounds, "rounds", 3, "how many times each contender runs each workload")
 	flag.Float64Var(&p.scale, "scale", 1, "multiplies each workload's number of messages")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`, with the labels workload and contender")
@@ -47,8 +48,8 @@ func run() (err error) {
 		return fmt.Errorf("unexpected argument %q; see -help for the flags", flag.Arg(0))
 	case !*wide && len(s.paths) != len(paths):
 		return errors.New("-paths chooses among the rows of -wide; add -wide")
-	case *relay && (*wide || len(p.workloads) != len(workloads) || len(p.contenders) != len(contenders)):
-		return errors.New("-outbox has its own workloads and contenders; give it only -rounds and -scale")
+	case *relay && *scheduled, (*relay || *scheduled) && (*wide || len(p.workloads) != len(workloads) || len(p.contenders) != len(contenders)):
+		return errors.New("-outbox and -schedule each have their own workloads and contenders; give one only -rounds and -scale")
 	case p.rounds < 1:
 		return fmt.Errorf("-rounds is %d; give 1 or more", p.rounds)
 	case !(p.scale > 0 && p.scale <= 100):
@@ -87,6 +88,9 @@ func run() (err error) {
 	defer b.conn.Close()
 	if *relay {
 		return compareOutboxes(ctx, p, b)
+	}
+	if *scheduled {
+		return compareSchedulers(ctx, p, b)
 	}
 
 	results, err := p.run(ctx, b)

@@ -86,29 +86,37 @@ func (c outboxContender) measure(ctx context.Context, b *broker, database string
 }
 
 // try starts the contender on an empty database and queue, for as long as run takes.
-func (c outboxContender) try(ctx context.Context, b *broker, database string, run func(outboxTrial) error) (err error) {
+func (c outboxContender) try(ctx context.Context, b *broker, database string, run func(outboxTrial) error) error {
+	return onEmptyDatabase(ctx, b, database, func(pool *pgxpool.Pool, open *closers) error {
+		store, err := c.start(ctx, pool, b.url, open)
+		if err != nil {
+			return err
+		}
+		return run(outboxTrial{b, pool, store})
+	})
+}
+
+// onEmptyDatabase empties the queues too. After run it closes what that has opened.
+func onEmptyDatabase(ctx context.Context, b *broker, database string, run func(*pgxpool.Pool, *closers) error) (err error) {
 	config, err := pgxpool.ParseConfig(database)
 	if err != nil {
 		return err
 	}
 	config.MaxConns = manyForwarders + 4
-	t := outboxTrial{broker: b}
-	if t.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
 		return err
 	}
 	var open closers
-	open.onClose(func() error { t.pool.Close(); return nil })
+	open.onClose(func() error { pool.Close(); return nil })
 	defer func() { err = errors.Join(err, open.Close()) }()
 
 	// No turn inherits the dead rows of another.
-	_, err = t.pool.Exec(ctx, `DROP SCHEMA public CASCADE; CREATE SCHEMA public`)
+	_, err = pool.Exec(ctx, `DROP SCHEMA public CASCADE; CREATE SCHEMA public`)
 	if err = errors.Join(err, b.reset(ctx)); err != nil {
 		return err
 	}
-	if t.store, err = c.start(ctx, t.pool, b.url, &open); err != nil {
-		return err
-	}
-	return run(t)
+	return run(pool, &open)
 }
 
 // commit stores orders in one transaction, and returns when it began to commit.

@@ -47,6 +47,7 @@ func TestOutboxes(t *testing.T) {
 			}
 		}
 	})
+	t.Run("schedulers", func(t *testing.T) { testSchedulers(t, b, database) })
 	t.Run("a duplicate fails the run", func(t *testing.T) {
 		twice := func(ctx context.Context, pool *pgxpool.Pool, url string, open *closers) (storeFunc, error) {
 			store, err := startRelay(ctx, pool, url, open)
