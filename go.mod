@@ -32,6 +32,7 @@ require (
 	go.opentelemetry.io/otel/sdk/metric v1.48.0
 	go.opentelemetry.io/otel/trace v1.48.0
 	golang.org/x/term v0.49.0
+	golang.org/x/time v0.16.0
 	golang.org/x/tools v0.54.0
 	google.golang.org/protobuf v1.36.12
 	modernc.org/sqlite v1.63.0

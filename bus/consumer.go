@@ -23,6 +23,9 @@ type Subscription struct {
 	// not, that is Workers until [Consumer.Want] says otherwise, and it is no
 	// more than fit in about 32 MiB, unless the workers need more.
 	Prefetch int
+	// Paced says that the reader may need fewer deliveries than it has workers.
+	// Unless Prefetch is set, it begins with one, and Want may ask for as few.
+	Paced bool
 	// InOrder says that the reader depends on the queue's order. For as long as
 	// it is the only one, what comes back then comes before what was behind it.
 	InOrder bool
@@ -86,9 +89,17 @@ type Consumer interface {
 	// settled before more arrive, and a Hold then gives them back too.
 	GiveBack(purpose Purpose, keep []*Delivery) bool
 
-	// Stalled says that the reader has n unsettled deliveries, and can go on with
-	// none until a Hold ends. Only a driver that can skip time has a use for it.
-	Stalled(n int)
+	// Resume ends a [Pause]. Without one it does nothing.
+	Resume()
+
+	// Stalled says that the reader has n unsettled deliveries, so many of them
+	// held, and can go on with none until a hold ends. Zeros take that back. Only
+	// a driver that can skip time has a use for it.
+	Stalled(n, held int)
+
+	// HasAll reports whether the driver is sure that a reader with n unsettled
+	// deliveries has all that it can get for now. One that cannot know says false.
+	HasAll(n int) bool
 
 	// Stop asks for no more messages. Deliveries that were already fetched still
 	// arrive and can still be settled.
@@ -105,7 +116,7 @@ type Consumer interface {
 	// History says how far a stream's reader is with what was stored before it began.
 	History() History
 
-	// Health is nil only while the consumer is attached to its queue, or stands by.
+	// Health is nil only while the consumer is attached to its queue, stands by or is paused.
 	Health() error
 }
 
@@ -122,11 +133,16 @@ const (
 	Refresh
 	// HandOver lets a standby, if there is one, become the reader once those in keep are settled.
 	HandOver
+	// Pause also takes no more until [Consumer.Resume], through any outage. Once
+	// those in keep are settled, the consumer holds no lock. Its temporary queue
+	// does not expire meanwhile. If the deliveries cannot go back yet, or more were
+	// on their way, the pause begins all the same, and the reader asks again.
+	Pause
 )
 
 // State is a consumer's standing with its queue.
 type State struct {
-	// Standby says that another consumer is the queue's one reader.
+	// Standby says that the queue has one reader, and that this consumer is not it.
 	Standby bool
 	// Remade counts the times that it found its temporary queue gone, with all
 	// that was in it, and declared it again.

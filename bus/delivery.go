@@ -41,11 +41,19 @@ type Receipt interface {
 	// delivery is lost, and early if ctx ends or the broker has taken it back.
 	Hold(ctx context.Context, d time.Duration) bool
 
+	// HoldUntil is Hold for a message that must not run before t on the bus's
+	// clock, so no driver cuts it short. Unless a Prefetch is set, another
+	// delivery may come in its place meanwhile, for up to [MaxPutOff] of them.
+	HoldUntil(ctx context.Context, t time.Time) bool
+
 	// Lost says why an unsettled delivery is back in its queue, or is nil. It
 	// matches [ErrGivenBack] or an [*AckTimeoutError] where that is the cause.
 	// Settling a lost delivery does nothing.
 	Lost() error
 }
+
+// A consumer makes room for so many deliveries in [Receipt.HoldUntil], and for so many bytes of them.
+const MaxPutOff, MaxPutOffBytes = 1024, 24 << 20
 
 // ErrGivenBack is why a delivery is lost after [Consumer.GiveBack].
 var ErrGivenBack = errors.New("the consumer gave the message back")

@@ -13,6 +13,8 @@ const (
 	HeaderHandled     = "nijn-handled"     // the handlers that need not run again, with commas
 	HeaderReplayed    = "nijn-replayed"    // it first came from a stream's history
 	HeaderRevived     = "nijn-revived"     // it has been parked, and an operator sent it back
+	HeaderNotBefore   = "nijn-not-before"  // when it may run, after it was put off, in Unix nanoseconds
+	HeaderPutOffAt    = "nijn-put-off-at"  // when it was last moved to wait for that, in Unix nanoseconds
 	HeaderError       = "nijn-error"       // why it was parked
 	HeaderParkedAt    = "nijn-parked-at"   // when it was parked, in Unix nanoseconds
 

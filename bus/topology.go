@@ -64,6 +64,10 @@ type Queue struct {
 	// checks that it is there, and fails with [ErrNoRoute] if not.
 	Existing bool
 
+	// AckTimeout, if set, is how long a delivery may have to stay unsettled. A new
+	// queue is declared to allow that. One that exists is accepted as it is.
+	AckTimeout time.Duration `json:",omitempty"`
+
 	// Retention bounds what a stream keeps.
 	Retention Retention
 	// Position names another queue of the topology, an ordered quorum one, in
@@ -95,6 +99,9 @@ type Queue struct {
 	// this queue's readers pass to [Bus.Compact]. A driver only carries it.
 	Marks string `json:",omitempty"`
 }
+
+// DefaultAckTimeout is RabbitMQ's. A broker names its own only once that has passed.
+const DefaultAckTimeout = 30 * time.Minute
 
 // Linked returns the fields that name other queues, for code that renames queues.
 func (q *Queue) Linked() []*string {

@@ -66,6 +66,7 @@ const (
 	Handled  = dispatch.Handled
 	Failed   = dispatch.Failed // and is not tried again or parked, like a command
 	Retried  = dispatch.Retried
+	PutOff   = dispatch.PutOff // by listener.Later
 	Parked   = dispatch.Parked
 	Skipped  = dispatch.Skipped  // as too old, expired or not asked for
 	Returned = dispatch.Returned // to its queue, by a shutdown, by an inbox that has to wait, or with a batch that took too long

@@ -22,16 +22,22 @@ type consumer struct {
 	budget     budget.Budget
 	reader     *reader // nil unless the queue is a stream
 	lock       *lock   // nil if the queue may have many readers
-	workers    int
 
 	lent, lentSize int
-	holding        int // how many of those lent are in Hold
-	stalled        int // how many are lent, if the reader has said that all wait for a Hold
+	holding        int // how many of those lent are in a hold
+	stalled        stall
 	state          bus.State
 	leaving        bool // it hands the lock over once nothing is lent
+	paused         bool
 	stopped        bool
 	closed         bool
 }
+
+// stall is what the reader last gave to Stalled, unless something has happened since.
+type stall struct{ lent, holding int }
+
+// isIdle reports whether nothing that c has can go on until a hold ends.
+func (c *consumer) isIdle() bool { return c.holding == c.lent || c.stalled == stall{c.lent, c.holding} }
 
 // Consume implements [bus.Bus].
 func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, error) {
@@ -39,7 +45,7 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 	if err != nil {
 		return nil, err
 	}
-	c := &consumer{bus: b, budget: budget.For(s, declared), workers: max(s.Workers, 1), changed: make(chan struct{}, 1)}
+	c := &consumer{bus: b, budget: budget.For(s, declared), changed: make(chan struct{}, 1)}
 	if c.topology, err = b.names.Topology(s.Topology); err != nil {
 		return nil, err
 	}
@@ -69,7 +75,7 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 
 // hasRoom reports whether c may be lent e now.
 func (c *consumer) hasRoom(e entry) bool {
-	return c.lent < c.budget.Prefetch() && c.budget.Fits(c.lent+1, c.lentSize+budget.Size(e.message))
+	return !c.paused && c.lent < c.budget.Prefetch()+c.budget.PutOff() && c.budget.Fits(c.lent+1, c.lentSize+budget.Size(e.message))
 }
 
 func (c *consumer) lend(e entry) {
@@ -78,7 +84,7 @@ func (c *consumer) lend(e entry) {
 	l.delivery.Replayed = c.reader != nil && e.offset < c.reader.progress.End()
 	c.queue.unsettled[l] = struct{}{}
 	c.budget.Observe(budget.Size(e.message))
-	c.lent, c.lentSize, c.stalled = c.lent+1, c.lentSize+budget.Size(e.message), 0
+	c.lent, c.lentSize, c.stalled = c.lent+1, c.lentSize+budget.Size(e.message), stall{}
 	c.deliveries <- &l.delivery
 }
 
@@ -105,10 +111,26 @@ func (c *consumer) Want(n int) {
 	})
 }
 
-func (c *consumer) Stalled(n int) {
+func (c *consumer) Stalled(n, held int) {
 	c.locked(func() {
-		c.stalled = n
+		c.stalled = stall{n, held}
 		c.bus.broker.wake()
+	})
+}
+
+// HasAll relies on messages being lent as soon as there is room for them.
+func (c *consumer) HasAll(n int) (all bool) {
+	c.locked(func() { all = c.lent == n })
+	return all
+}
+
+func (c *consumer) Resume() {
+	c.locked(func() {
+		if c.paused && c.lock != nil && !slices.Contains(c.lock.line, c) {
+			c.lock.line = append(c.lock.line, c)
+		}
+		c.paused = false
+		c.queue.feed()
 	})
 }
 
@@ -122,6 +144,8 @@ func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) (done boo
 		case bus.HandOver:
 			done = c.lock != nil && len(c.lock.line) > 1
 			c.leaving = c.leaving || done
+		case bus.Pause:
+			done, c.paused, c.leaving = true, true, false
 		}
 		if done {
 			c.giveBack(bus.ErrGivenBack, keep)

@@ -3,6 +3,7 @@ package testbus
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -15,6 +16,26 @@ func (q *queue) due(e entry) time.Time {
 		return e.ends
 	}
 	return due
+}
+
+// delayEntry stores e in a delay queue. A message that is put off would come
+// straight back for as long as the delay fits, so it stays for all those rounds.
+func (q *queue) delayEntry(e entry) {
+	e.ends = q.due(e)
+	if left := e.notBefore().Sub(e.ends); left > 0 {
+		e.ends = e.ends.Add(left.Truncate(q.delay))
+	}
+	place := sort.Search(len(q.ready), func(i int) bool { return q.ready[i].ends.After(e.ends) })
+	if q.ready = slices.Insert(q.ready, place, e); place == 0 {
+		q.unschedule()
+	}
+	q.schedule()
+}
+
+// notBefore is long ago unless the message has been put off.
+func (e entry) notBefore() time.Time {
+	ns, _ := e.message.Headers.Int(bus.HeaderNotBefore)
+	return time.Unix(0, ns)
 }
 
 // schedule sets a delay queue's timer for its first message.
@@ -49,8 +70,13 @@ func (q *queue) release(e entry) {
 	q.broker.queue(q.target).push(&m)
 }
 
-// skipDelays releases every delayed message whose target is being consumed,
-// earliest due first, and reports whether there was any.
+// isTaken reports whether the queue has a consumer that is not paused.
+func (q *queue) isTaken() bool {
+	return slices.ContainsFunc(q.running, func(c *consumer) bool { return !c.paused })
+}
+
+// skipDelays releases every delayed message whose target is being consumed, but
+// not those that are put off, earliest due first. It reports whether there was any.
 func (b *Bus) skipDelays() bool {
 	type delayed struct {
 		entry
@@ -58,14 +84,19 @@ func (b *Bus) skipDelays() bool {
 	}
 	var all []delayed
 	for _, q := range b.ownQueues {
-		if target, ok := b.broker.queues[q.target]; q.stopTimer == nil || !ok || len(target.running) == 0 {
+		if target, ok := b.broker.queues[q.target]; q.stopTimer == nil || !ok || !target.isTaken() {
 			continue
 		}
-		for _, e := range q.ready {
+		now := b.broker.clock.Now()
+		q.ready = slices.DeleteFunc(q.ready, func(e entry) bool {
+			if e.notBefore().After(now) {
+				return false
+			}
 			all = append(all, delayed{e, q})
-		}
+			return true
+		})
 		q.unschedule()
-		q.ready = nil
+		q.schedule()
 	}
 	slices.SortFunc(all, func(a, b delayed) int {
 		return cmp.Or(a.ends.Compare(b.ends), cmp.Compare(a.serial, b.serial))

@@ -5,9 +5,24 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/driver/budget"
 )
 
+// hold is a delivery's wait.
+type hold struct {
+	ended chan struct{}
+	// putOff says that Wait does not skip it, and dropRoom ends the room that was made for it.
+	putOff   bool
+	dropRoom func()
+}
+
 func (l *loan) Hold(ctx context.Context, d time.Duration) bool {
+	return l.hold(ctx, l.consumer.bus.Now().Add(d), false)
+}
+
+func (l *loan) HoldUntil(ctx context.Context, t time.Time) bool { return l.hold(ctx, t, true) }
+
+func (l *loan) hold(ctx context.Context, until time.Time, putOff bool) bool {
 	q := l.consumer.queue
 	br := q.broker
 	br.mu.Lock()
@@ -26,21 +41,25 @@ func (l *loan) Hold(ctx context.Context, d time.Duration) bool {
 		q.feed()
 		return false
 	}
-	ended := make(chan struct{})
-	q.held[l] = ended
+	h := &hold{ended: make(chan struct{}), putOff: putOff}
+	q.held[l] = h
 	l.consumer.holding++
+	if putOff {
+		h.dropRoom = l.consumer.budget.MakeRoom(budget.Size(l.entry.message))
+		q.feed()
+	}
 	br.wake()
-	defer br.clock.At(br.clock.Now().Add(d), func() {
+	defer br.clock.At(until, func() {
 		br.mu.Lock()
 		defer br.mu.Unlock()
-		if q.held[l] == ended {
+		if q.held[l] == h {
 			l.endHold()
 		}
 	})()
 
 	br.mu.Unlock()
 	select {
-	case <-ended:
+	case <-h.ended:
 	case <-ctx.Done():
 	}
 	br.mu.Lock()
@@ -54,13 +73,13 @@ func (l *loan) Hold(ctx context.Context, d time.Duration) bool {
 // goroutine has woken, so that Wait cannot return in between.
 func (l *loan) endHold() {
 	q := l.consumer.queue
-	if ended, ok := q.held[l]; ok {
-		close(ended)
+	if h, ok := q.held[l]; ok {
+		if close(h.ended); h.putOff {
+			h.dropRoom()
+		}
 		delete(q.held, l)
 		l.consumer.holding--
-		for _, c := range q.running {
-			c.stalled = 0
-		}
+		l.consumer.stalled = stall{}
 	}
 }
 
@@ -70,9 +89,11 @@ func (b *Bus) skipHolds() (skipped bool) {
 		if len(q.running) == 0 {
 			continue
 		}
-		for l := range q.held {
-			l.endHold()
-			skipped = true
+		for l, h := range q.held {
+			if !h.putOff {
+				l.endHold()
+				skipped = true
+			}
 		}
 	}
 	return skipped

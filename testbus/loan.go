@@ -67,7 +67,7 @@ func (l *loan) end() {
 	l.endHold()
 	delete(l.consumer.queue.unsettled, l)
 	c := l.consumer
-	c.lent, c.lentSize, c.stalled = c.lent-1, c.lentSize-budget.Size(l.entry.message), 0
+	c.lent, c.lentSize, c.stalled = c.lent-1, c.lentSize-budget.Size(l.entry.message), stall{}
 }
 
 func (l *loan) settle() {

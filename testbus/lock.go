@@ -39,7 +39,15 @@ func (c *consumer) isReader() bool {
 	if h := l.holder; h != nil && h.leaving && h.lent == 0 {
 		h.leaving, l.line = false, append(l.line[1:], h)
 	}
-	l.line = slices.DeleteFunc(l.line, func(other *consumer) bool { return other.stopped && other.lent == 0 })
+	l.line = slices.DeleteFunc(l.line, func(other *consumer) bool {
+		if other.paused && other.lent == 0 {
+			other.setStandby(true)
+		}
+		return (other.stopped || other.paused) && other.lent == 0
+	})
+	if len(l.line) == 0 {
+		return false
+	}
 	if next := l.line[0]; next != l.holder {
 		if next.reader != nil {
 			next.beginReading(l.holder)

@@ -30,7 +30,7 @@ type queue struct {
 
 	ready       []entry
 	unsettled   map[*loan]struct{}
-	held        map[*loan]chan struct{} // the unsettled ones that are in Hold; closing ends it
+	held        map[*loan]*hold // the unsettled ones that are in a hold
 	running     []*consumer
 	locks       map[string]*lock // by name
 	compacted   [][]byte         // what Compact has left
@@ -54,7 +54,7 @@ func (q *queue) ended(e entry) bool { return !e.ends.IsZero() && !q.broker.clock
 func (br *broker) queue(name string) *queue {
 	q, ok := br.queues[name]
 	if !ok {
-		q = &queue{broker: br, name: name, unsettled: map[*loan]struct{}{}, held: map[*loan]chan struct{}{}, locks: map[string]*lock{}}
+		q = &queue{broker: br, name: name, unsettled: map[*loan]struct{}{}, held: map[*loan]*hold{}, locks: map[string]*lock{}}
 		br.queues[name] = q
 	}
 	return q
@@ -78,7 +78,8 @@ func (q *queue) store(m *bus.Message) {
 		e.ends = q.broker.clock.Now().Add(time.Duration(ms) * time.Millisecond)
 	}
 	if q.delay > 0 {
-		e.ends = q.due(e)
+		q.delayEntry(e)
+		return
 	}
 	if len(q.ready) == 0 {
 		if c := q.nextConsumer(e); c != nil {
@@ -87,7 +88,6 @@ func (q *queue) store(m *bus.Message) {
 		}
 	}
 	q.ready = append(q.ready, e)
-	q.schedule()
 }
 
 func (q *queue) pop() entry {

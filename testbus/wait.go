@@ -14,7 +14,8 @@ import (
 // Wait returns once the running listeners have nothing left to do. It does not
 // wait out retry delays: when only such messages remain, it releases them,
 // earliest due first, and it cuts short an ordered queue's pause between
-// attempts. Queues that nobody consumes are left as they are.
+// attempts, and the spacing of a rate. Queues that nobody consumes are left as
+// they are, and so is what is paused, put off or scheduled.
 //
 // It also empties the hosts' outboxes, over any number of hops. A row that has
 // failed is tried once more, and stays if it fails again.
@@ -91,24 +92,13 @@ func (br *broker) wake() {
 }
 
 // busy need not look at what waits: with a consumer running, a message waits
-// only behind unsettled ones. Nobody works on those of a consumer that has
-// every worker in Hold, or that has said that it waits for one.
+// only behind unsettled ones, or for a pause to end.
 func (q *queue) busy() bool {
-	if len(q.running) == 0 || len(q.unsettled) == 0 {
+	if len(q.running) == 0 {
 		return false
 	}
 	for l := range q.unsettled {
-		c := l.consumer
-		if c.holding < min(c.lent, c.workers) && (c.stalled != c.lent || !c.bus.anyHeld()) {
-			return true
-		}
-	}
-	return false
-}
-
-func (b *Bus) anyHeld() bool {
-	for _, q := range b.ownQueues {
-		if len(q.held) > 0 && len(q.running) > 0 {
+		if !l.consumer.isIdle() {
 			return true
 		}
 	}

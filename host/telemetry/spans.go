@@ -66,7 +66,7 @@ func (t *telemetry) Begin(ctx context.Context, queue string, m *bus.Message, num
 	if a.span.IsRecording() {
 		a.span.SetAttributes(append(describe(m), attribute.Int("nijn.attempt", number))...)
 	}
-	if sent := m.Time(); number == 1 && !sent.IsZero() {
+	if sent := m.Time(); number == 1 && !sent.IsZero() && m.Headers[bus.HeaderNotBefore] == nil {
 		t.lag.Record(a.Context, max(a.began.Sub(sent), 0).Seconds(), a.op.plain.record...)
 	}
 	return a

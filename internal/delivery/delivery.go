@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 )
@@ -26,6 +27,8 @@ type Context struct {
 	Host context.Context
 	// Depth counts the calls above this one that did not pass the broker.
 	Depth int
+	// Clock is the bus's.
+	Clock bus.Clock
 
 	whyNil atomic.Value
 }
@@ -76,6 +79,11 @@ func (c *Context) CorrelationID() string {
 type Stop string
 
 func (s Stop) Error() string { return string(s) }
+
+// Later is the error by which a handler puts its message off, for that long.
+type Later time.Duration
+
+func (l Later) Error() string { return "put off for " + time.Duration(l).String() }
 
 // AsStop finds a Stop in err. One that is joined to another error does not count, or it would hide a failure.
 func AsStop(err error) (Stop, bool) {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/exceptions"
 )
 
 var errGoexit = errors.New("the handler ended its goroutine, as runtime.Goexit and t.Fatal do")
@@ -16,15 +17,19 @@ var errGoexit = errors.New("the handler ended its goroutine, as runtime.Goexit a
 // A handler may end the goroutine that it runs on. So an Attempt keeps its place
 // in itself, and not on the stack, and another goroutine can [Attempt.Resume] it.
 type Attempt struct {
+	// Governor is nil on a queue with no rate or breaker.
+	Governor Governor
+
 	pipeline *Pipeline
 	ctx      context.Context
 	jobs     []*Job
 
-	handlers []*handler // those whose turn has not come
-	handler  *handler   // the one whose turn it is
-	due      []*Job     // its jobs
-	groups   [][]*Job   // parts of due that it has yet to be called for, the next one last
-	group    []*Job     // the part that it is being called for
+	handlers    []*handler // those whose turn has not come
+	handler     *handler   // the one whose turn it is
+	due         []*Job     // its jobs
+	groups      [][]*Job   // parts of due that it has yet to be called for, the next one last
+	group       []*Job     // the part that it is being called for
+	failedInRow int        // of its jobs, each on its own
 
 	running atomic.Pointer[handler]
 }
@@ -38,6 +43,9 @@ func (a *Attempt) Run(ctx context.Context, jobs []*Job) {
 	a.ctx, a.jobs = ctx, jobs
 	for _, j := range jobs {
 		a.pipeline.begin(ctx, j)
+	}
+	if a.Governor != nil {
+		a.announce()
 	}
 	if a.handlers = a.pipeline.handlers; len(jobs) == 1 {
 		a.handlers = jobs[0].candidates
@@ -80,7 +88,7 @@ func (a *Attempt) goOn() {
 	late := len(a.jobs) > 1 && a.ackTimeout() != nil
 	for _, j := range a.jobs {
 		j.inLateBatch = late
-		a.pipeline.conclude(j)
+		a.pipeline.conclude(j, a.Governor)
 	}
 	clear(a.due)
 	a.group = nil
@@ -89,7 +97,7 @@ func (a *Attempt) goOn() {
 // nextHandler makes one group of the jobs for a method that takes a slice, and otherwise one of each.
 func (a *Attempt) nextHandler() {
 	h := a.handlers[0]
-	a.handler, a.handlers, a.due = h, a.handlers[1:], a.due[:0]
+	a.handler, a.handlers, a.due, a.failedInRow = h, a.handlers[1:], a.due[:0], 0
 	for _, j := range a.jobs {
 		if (len(a.jobs) == 1 || slices.Contains(j.candidates, h)) && j.isDue(h) {
 			a.due = append(a.due, j)
@@ -110,6 +118,12 @@ func (a *Attempt) callGroup() {
 			if j.open = false; len(j.failures) == 0 {
 				j.fail(a.handler, context.Cause(a.ctx))
 			}
+		}
+		return
+	}
+	if a.breaksOff() {
+		for _, j := range a.group {
+			a.pipeline.putOff(j, a.handler, 0)
 		}
 		return
 	}
@@ -134,15 +148,22 @@ func (a *Attempt) record(stopped bool, err error) {
 	if late := a.ackTimeout(); late != nil {
 		err = late
 	}
-	if half := len(a.group) / 2; err != nil && half > 0 && !cut {
+	if err == nil {
+		a.failedInRow = 0
+		for _, j := range a.group {
+			j.succeed(a.handler, stopped)
+		}
+		return
+	}
+	_, _, onlyLater := asLater(err)
+	if half := len(a.group) / 2; half > 0 && !cut && !onlyLater {
 		a.groups = append(a.groups, a.group[half:], a.group[:half])
 		return
 	}
+	if !onlyLater && !exceptions.IsPermanent(err) {
+		a.failedInRow++
+	}
 	for _, j := range a.group {
-		if err != nil {
-			j.fail(a.handler, err)
-		} else {
-			j.succeed(a.handler, stopped)
-		}
+		a.pipeline.failOrPutOff(j, a.handler, err)
 	}
 }

@@ -71,7 +71,7 @@ func (p *Pipeline) sendReply(j *Job) error {
 	return p.config.Bus.Reply(&j.ctx, j.Delivery.ReplyTo, reply)
 }
 
-// last returns a command's handler, or nil if none was run.
+// last returns the handler that failed last or, with no failure, ran last. It is nil if none was run.
 func (j *Job) last() *handler {
 	if n := len(j.failures); n > 0 {
 		return j.failures[n-1].handler

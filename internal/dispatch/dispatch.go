@@ -55,6 +55,7 @@ type Pipeline struct {
 	config *Config
 	log    *slog.Logger
 	bodies *codec.Set
+	clock  bus.Clock
 	index
 	skips
 	otherNames otherNames
@@ -63,6 +64,7 @@ type Pipeline struct {
 // New prepares the handlers of a queue.
 func New(route *routes.Queue, c *Config) *Pipeline {
 	p := &Pipeline{route: route, config: c, log: c.Log.With("queue", route.Name), bodies: codec.New(c.Bus.Settings())}
+	p.clock = c.Bus.Settings().WithDefaults().Clock
 	p.otherNames.seen = map[string]bool{}
 	p.reportTo(p.log, c.ListenFrom)
 	handlers := make([]*handler, len(route.Handlers))

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"reflect"
@@ -20,11 +21,15 @@ type handler struct {
 	body, reply *codec.Type // nil if it is raw; the second, unless it takes a command
 	factory     Factory
 	patterns    []topic.Pattern
-	needsResult bool // its command's result is more than struct{}
+	needsResult bool  // its command's result is more than struct{}
+	late        error // ends its context at its timeout
 }
 
 func newHandler(route *routes.Handler, f Factory, bodies *codec.Set) *handler {
 	h := &handler{Handler: route, factory: f, bodies: bodies}
+	if route.Timeout > 0 {
+		h.late = fmt.Errorf("the handler has outlasted its timeout of %v: %w", route.Timeout, context.DeadlineExceeded)
+	}
 	if !route.Raw {
 		t, _ := bodies.Message(route.Message) // a service with mistakes never gets here
 		h.body, h.reply = t.Body, t.Reply

@@ -119,7 +119,7 @@ func (in invocation) throughMiddleware(ctx context.Context) (bool, error) {
 	return stopped, err
 }
 
-func (in invocation) call(ctx context.Context) (stopped bool, err error) {
+func (in invocation) callMethod(ctx context.Context) (stopped bool, err error) {
 	h, s, msg := in.handler, in.scope, in.argument
 	instance, err := h.instance(s)
 	if err != nil {

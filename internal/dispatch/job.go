@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/exceptions"
@@ -45,9 +46,12 @@ type Job struct {
 	open        bool // handlers may run
 	skipped     bool
 	inLateBatch bool // the ack timeout has ended its attempt, which it shared with others
-	chain       chainState
-	handled     []*handler
-	failures    []failure
+	// later is the longest wait that a handler has asked for. It ends at notBefore, which is zero if none has.
+	later     time.Duration
+	notBefore time.Time
+	chain     chainState
+	handled   []*handler
+	failures  []failure
 }
 
 // scope is the part of a job that the user's code can reach, and so may keep. The rest is used again.
@@ -96,7 +100,7 @@ func (p *Pipeline) begin(ctx context.Context, j *Job) {
 	d := j.Delivery
 	j.identity, j.scope = p.identify(&d.Message), &scope{waiter: j.Waiter, redelivered: d.Redelivered}
 	j.isCommand = p.isCommand(j)
-	j.ctx = delivery.Context{Context: ctx, Message: j.message, Queue: p.route.Name, Host: p.config.Handling, Replayed: d.Replayed || j.Replayed}
+	j.ctx = delivery.Context{Context: ctx, Message: j.message, Queue: p.route.Name, Host: p.config.Handling, Clock: p.clock, Replayed: d.Replayed || j.Replayed}
 	if j.Local != nil {
 		j.ctx.Depth = j.Local.Depth
 	}
@@ -125,13 +129,21 @@ func (p *Pipeline) isCommand(j *Job) bool {
 	return p.route.Carries == contract.Command || p.route.Carries == contract.Task && (hasDeadline || j.isStored())
 }
 
-// readPast believes only the headers of a message that comes back from this queue's own side queues.
+// isAnswered reports whether a caller waits for the reply.
+func (j *Job) isAnswered() bool { return (j.isCommand || j.mayBeCommand) && j.Delivery.ReplyTo != "" }
+
+// isOwn reports whether m comes back from this queue's own side queues. Only then are nijn's headers on it believed.
+func (p *Pipeline) isOwn(m *bus.Message) bool {
+	if m.Exchange != "" {
+		return false
+	}
+	from, _ := m.Headers.Text(bus.HeaderQueue)
+	return from == p.route.Name
+}
+
 func (p *Pipeline) readPast(j *Job) {
 	d := j.Delivery
-	if d.Exchange != "" {
-		return
-	}
-	if from, _ := d.Headers.Text(bus.HeaderQueue); from != p.route.Name {
+	if !p.isOwn(&d.Message) {
 		return
 	}
 	j.ctx.Replayed = j.ctx.Replayed || d.Headers[bus.HeaderReplayed] == true

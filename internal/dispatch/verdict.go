@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -22,6 +23,7 @@ const (
 	Handled  Outcome = "handled"
 	Failed   Outcome = "failed" // and is not tried again or parked, like a command
 	Retried  Outcome = "retried"
+	PutOff   Outcome = "later" // by listener.Later
 	Parked   Outcome = "parked"
 	Skipped  Outcome = "skipped"  // as too old, expired or not asked for
 	Returned Outcome = "returned" // to its queue, by a shutdown, by an inbox that has to wait, or with a batch that took too long
@@ -35,6 +37,8 @@ type Verdict struct {
 	Past Past
 	// Wait is above zero for a retry in place, and is the time until then.
 	Wait time.Duration
+	// NotBefore, if set, is when a message that waits in place may run, whatever happens meanwhile.
+	NotBefore time.Time
 	// Unknown says that no handler takes the message, though a newer instance may have one.
 	Unknown bool
 
@@ -63,15 +67,28 @@ func (v *Verdict) Settle(d *bus.Delivery) {
 	}
 }
 
-func (p *Pipeline) conclude(j *Job) {
+// Resend carries out a verdict that Moves, for a message that has been acknowledged already.
+func (v *Verdict) Resend(ctx context.Context, b bus.Bus, m *bus.Message) error {
+	copied, err := m.Forward(v.move.queue, v.move.headers)
+	if err != nil {
+		return err
+	}
+	return b.Publish(ctx, copied)
+}
+
+// conclude takes a nil g for a queue that has none.
+func (p *Pipeline) conclude(j *Job, g Governor) {
 	if j.release != nil {
 		defer j.release()
 	}
-	unknown := j.open && len(j.handled)+len(j.failures) == 0
+	unknown := j.open && len(j.handled)+len(j.failures) == 0 && !j.isPutOff()
 	if unknown {
 		j.fail(nil, p.whyUnhandled(j))
 	}
-	verdict := p.decide(j)
+	verdict := p.decide(j, g)
+	if g != nil && verdict.Outcome == Handled {
+		g.Succeeded()
+	}
 	verdict.Unknown = unknown
 	j.Verdict = verdict
 	for _, o := range p.config.Observers {
@@ -80,7 +97,7 @@ func (p *Pipeline) conclude(j *Job) {
 }
 
 // decide is the one place that says what becomes of a delivery.
-func (p *Pipeline) decide(j *Job) Verdict {
+func (p *Pipeline) decide(j *Job, g Governor) Verdict {
 	q := p.route
 	switch failed := len(j.failures) > 0; {
 	case j.skipped:
@@ -94,7 +111,7 @@ func (p *Pipeline) decide(j *Job) Verdict {
 		// Any of the batch may be the slow one, so none has used an attempt.
 		p.logFailures(j, slog.LevelWarn, "a batch has outlasted the ack timeout; its messages are tried again in smaller ones")
 		return Verdict{Outcome: Returned, Wait: time.Millisecond, Past: Past{j.Past.Failed, j.succeeded()}}
-	case (j.isCommand || j.mayBeCommand) && j.Delivery.ReplyTo != "":
+	case j.isAnswered():
 		// Reply first. After a crash between the two, the command runs again;
 		// in the other order its caller would never hear.
 		heard, mayBeTask := p.answer(j), !j.isCommand
@@ -105,17 +122,26 @@ func (p *Pipeline) decide(j *Job) Verdict {
 			return p.park(j)
 		}
 		return Verdict{Outcome: Failed}
+	case !failed && j.isPutOff():
+		if p.log.Enabled(&j.ctx, slog.LevelDebug) {
+			p.logger(j.scope, nil).DebugContext(&j.ctx, "message is put off", "until", j.notBefore)
+		}
+		return p.comeBack(j, PutOff, p.RoundFor(j.later))
 	case !failed:
 		return Verdict{Outcome: Handled}
 	case q.NoAck:
 		p.logFailures(j, slog.LevelError, `message failed and is dropped, as ack:"false" asks`)
 		return Verdict{Outcome: Failed}
-	case j.isCommand || j.ctx.Attempt > len(q.Retry) || j.Lethal != nil || slices.ContainsFunc(j.failures, failure.isPermanent):
+	case j.isCommand || j.Lethal != nil || slices.ContainsFunc(j.failures, failure.isPermanent):
+		return p.park(j)
+	case g != nil && j.last() != nil && g.Failed(j):
+		return p.spare(j)
+	case j.ctx.Attempt > len(q.Retry):
 		return p.park(j)
 	case q.InPlace:
 		delay := q.Retry[j.ctx.Attempt-1]
 		p.logFailures(j, slog.LevelWarn, "message failed; it is held until it is tried again", "delay", delay)
-		return Verdict{Outcome: Retried, Wait: delay, Past: Past{j.ctx.Attempt, j.succeeded()}}
+		return Verdict{Outcome: Retried, Wait: max(delay, j.later), NotBefore: j.notBefore, Past: Past{j.ctx.Attempt, j.succeeded()}}
 	}
 	return p.retry(j)
 }
@@ -125,16 +151,26 @@ func (f failure) isPermanent() bool { return exceptions.IsPermanent(f.err) }
 // retry sends the message to a delay queue, from which the broker brings it back.
 func (p *Pipeline) retry(j *Job) Verdict {
 	delay := p.route.Retry[j.ctx.Attempt-1]
-	m := p.moveTo(p.route.RetryQueue(delay), j)
-	m.headers[bus.HeaderError], m.headers[bus.HeaderParkedAt] = nil, nil
-	if j.revived {
-		m.headers[bus.HeaderRevived] = true
-	}
-	if _, err := j.Delivery.Forward(m.queue, m.headers); err != nil {
+	m, err := p.moveOn(p.route.RetryQueue(delay), j, j.ctx.Attempt)
+	if err != nil {
 		return p.park(j) // with no room to count attempts, it would go round for ever
 	}
 	p.logFailures(j, slog.LevelWarn, "message failed and will be tried again", "delay", delay)
 	return Verdict{Outcome: Retried, move: m}
+}
+
+// moveOn is moveTo for a message that is to run again, having failed so often. It fails if the headers do not fit.
+func (p *Pipeline) moveOn(queue string, j *Job, failed int) (*move, error) {
+	m := p.moveTo(queue, j)
+	m.headers[bus.HeaderAttempts], m.headers[bus.HeaderError], m.headers[bus.HeaderParkedAt] = int64(failed), nil, nil
+	if j.revived {
+		m.headers[bus.HeaderRevived] = true
+	}
+	if j.isPutOff() {
+		m.headers[bus.HeaderNotBefore], m.headers[bus.HeaderPutOffAt] = j.notBefore.UnixNano(), p.clock.Now().UnixNano()
+	}
+	_, err := j.Delivery.Forward(m.queue, m.headers)
+	return m, err
 }
 
 // park sends the message to the error queue, where it stays until someone acts.
@@ -154,7 +190,10 @@ func (p *Pipeline) park(j *Job) Verdict {
 
 // moveTo adds the headers that the next attempt needs to know about this one.
 func (p *Pipeline) moveTo(queue string, j *Job) *move {
-	headers := bus.Headers{bus.HeaderQueue: p.route.Name, bus.HeaderAttempts: int64(j.ctx.Attempt), bus.HeaderHandled: nil}
+	headers := bus.Headers{
+		bus.HeaderQueue: p.route.Name, bus.HeaderAttempts: int64(j.ctx.Attempt),
+		bus.HeaderHandled: nil, bus.HeaderNotBefore: nil, bus.HeaderPutOffAt: nil,
+	}
 	if j.ctx.Replayed {
 		headers[bus.HeaderReplayed] = true
 	}

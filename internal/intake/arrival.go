@@ -2,6 +2,7 @@ package intake
 
 import (
 	"hash/maphash"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/intake/marks"
@@ -13,20 +14,26 @@ type arrival struct {
 	line line
 	// finding is set if reading its partition key kills the process.
 	finding marks.Finding
+	// notBefore is set if it has been put off, and has come early.
+	notBefore time.Time
 }
 
 var seed = maphash.MakeSeed()
 
-// findLines fills in each arrival's line.
+// findLines fills in each arrival's line, and the time before which it must not run.
 func (q *queue) findLines(from *source, arrivals []arrival) {
 	var risky []*arrival
 	for i := range arrivals {
-		switch a := &arrivals[i]; {
+		a := &arrivals[i]
+		if t, early := q.pipeline.NotBefore(&a.Message); early {
+			a.notBefore = t
+		}
+		switch {
 		case q.route.Partitioned && q.marks != nil && (a.Redelivered || from.suspicious) && q.pipeline.KeyRunsUserCode():
 			risky = append(risky, a)
 		case q.route.Partitioned:
 			a.line.key = q.pipeline.PartitionKey(&a.Message)
-		case q.slots > 1:
+		case q.slots > 1 || q.route.Breaker.Failures > 0:
 			a.line = line{a.ID, maphash.Bytes(seed, a.Body)}
 		}
 	}

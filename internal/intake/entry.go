@@ -26,7 +26,11 @@ type entry struct {
 	inLine bool
 	behind *entry
 
+	// aside says that it has come before its time, and waits in no line and in no worker's place.
+	aside bool
+
 	needsMark bool
+	noted     marks.Key // set if the marks have a note on it
 	mark      marks.Key // set while it is marked
 	finding   marks.Finding
 
@@ -34,7 +38,7 @@ type entry struct {
 	past    dispatch.Past
 	verdict dispatch.Verdict
 	worker  *worker            // while it is running
-	due     time.Time          // of its next attempt, while it is held
+	due     time.Time          // of its next run, by the bus's clock, while it is held
 	endHold context.CancelFunc // the same
 }
 
@@ -43,7 +47,7 @@ type state uint8
 const (
 	waiting state = iota
 	running
-	held  // until a retry in place
+	held  // until a retry in place, or the time that it was put off to
 	stuck // it goes back when the host has stopped, and its line waits for that
 	over
 )

@@ -33,6 +33,9 @@ func (s *scheduler) finish(w *worker, losses []error) {
 			s.handOver(e)
 		}
 	}
+	if s.resting {
+		s.shed()
+	}
 	if s.callers > 0 || len(s.ready) > 1 && s.route.Concurrency > 1 {
 		s.wakeOne()
 	}
@@ -44,49 +47,89 @@ func (s *scheduler) hold(e *entry) {
 	if e.state = stuck; !s.route.Partitioned {
 		s.blocked++
 	}
-	if e.verdict.Wait == 0 || s.untilStop.Err() != nil {
+	if e.verdict.Wait == 0 {
+		return
+	}
+	var until time.Time
+	if e.verdict.NotBefore.After(s.clock.Now()) {
+		// It may wait for days, in which no death is its doing.
+		until, e.needsMark = e.due, e.mark != ""
+		s.unmark(e, false)
+	}
+	s.beginHold(e, until, func() { s.ready = slices.Insert(s.ready, 0, e) })
+}
+
+// beginHold has the driver keep a stuck entry until e.due or, if it is put off, until the time that is given.
+// If it is still in hand then, it is made a waiting one, and goOn is called.
+func (s *scheduler) beginHold(e *entry, putOffUntil time.Time, goOn func()) {
+	if s.untilStop.Err() != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(s.untilStop)
 	e.state, e.endHold, e.pinned = held, cancel, true
-	s.holding++
+	s.countHold(e.source, 1)
 	d, due := e.Delivery, e.due
 	s.helpers.Go(func() {
 		defer cancel()
-		kept := d.Hold(ctx, time.Until(due))
+		var kept bool
+		if putOffUntil.IsZero() {
+			kept = d.Hold(ctx, due.Sub(s.clock.Now()))
+		} else {
+			kept = d.HoldUntil(ctx, putOffUntil)
+		}
 		s.changing(func() {
 			switch {
 			case e.state != held:
 			case kept:
 				s.unhold(e)
-				s.ready = slices.Insert(s.ready, 0, e)
+				goOn()
 			case d.Lost() != nil:
 				s.sweep()
 			default:
 				e.state = stuck
-				s.holding--
+				s.countHold(e.source, -1)
 			}
 		})
 	})
 }
 
+func (s *scheduler) countHold(from *source, change int) {
+	s.holding, from.holds = s.holding+change, from.holds+change
+}
+
 // unhold makes a held or stuck entry a waiting one.
 func (s *scheduler) unhold(e *entry) {
+	from := e.source
 	if e.state == held {
 		e.endHold()
-		s.holding--
+		s.countHold(from, -1)
 	}
-	if e.state = waiting; !s.route.Partitioned {
+	switch e.state = waiting; {
+	case e.aside:
+		e.aside, from.aside, from.asideBytes = false, from.aside-1, from.asideBytes-len(e.Body)
+	case !s.route.Partitioned:
 		s.blocked--
 	}
 }
 
 // reportStall tells the drivers if nothing can happen until a hold ends.
 func (s *scheduler) reportStall() {
-	if s.holding == 0 || s.running > 0 || len(s.ready) > 0 && s.hasRoom() {
+	if s.holding == 0 || s.running > 0 || len(s.ready) > 0 && s.hasRoom() && (s.pace == nil || !s.pace.holding) {
 		return
 	}
+	s.stalled = true
 	for _, from := range s.sources {
-		from.Stalled(from.inHand)
+		from.Stalled(from.inHand, from.holds)
+	}
+}
+
+// endStall takes that back.
+func (s *scheduler) endStall() {
+	if !s.stalled {
+		return
+	}
+	s.stalled = false
+	for _, from := range s.sources {
+		from.Stalled(0, 0)
 	}
 }

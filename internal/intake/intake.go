@@ -2,8 +2,8 @@
 //
 // It keeps messages of one key in order, runs no message twice at once, holds
 // a result until its lost message has come back, and asks the driver for as
-// much as the handlers can take. What an attempt comes to is for package
-// dispatch to say. Start with [New].
+// much as the handlers can take. Rates, breakers and pauses are here too. What
+// an attempt comes to is for package dispatch to say. Start with [New].
 package intake
 
 import (
@@ -38,11 +38,17 @@ type Intake struct {
 	// suspect holds a token while a message runs alone, and paused is set if no other queue may run beside it.
 	suspect chan struct{}
 	paused  atomic.Bool
+
+	pausing      sync.Mutex
+	pausedByHand map[string]bool // by the queue's name as the user wrote it
 }
 
 // New touches no broker. c has to be complete by the time of Start. replay may be nil.
 func New(c *dispatch.Config, replay *Replay) *Intake {
-	return &Intake{config: c, replay: replay, localCalls: semaphore.NewWeighted(math.MaxInt64), suspect: make(chan struct{}, 1)}
+	return &Intake{
+		config: c, replay: replay, localCalls: semaphore.NewWeighted(math.MaxInt64), suspect: make(chan struct{}, 1),
+		pausedByHand: map[string]bool{},
+	}
 }
 
 // Start attaches to every queue before it runs any handler, so that a failed start has handled nothing.
@@ -65,7 +71,10 @@ func (in *Intake) Start(ctx context.Context, routed []*routes.Queue) error {
 	if err := attaching.Wait(); err != nil {
 		return errors.Join(err, detach(queues, time.Now()))
 	}
+	in.pausing.Lock()
 	in.queues.Store(&queues)
+	in.applyPauses()
+	in.pausing.Unlock()
 	for _, q := range queues {
 		q.start()
 	}

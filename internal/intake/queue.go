@@ -21,13 +21,12 @@ const leastPatience = 2 * time.Second
 // queue is one queue's life: its sources feed the scheduler, and its workers take from that.
 type queue struct {
 	*scheduler
-	intake   *Intake
-	pipeline *dispatch.Pipeline
-	log      *slog.Logger
-	workers  []*worker
-	history  history
-	awaited  awaited
-	fault    atomic.Pointer[error] // why a source cannot be opened
+	intake  *Intake
+	log     *slog.Logger
+	workers []*worker
+	history history
+	awaited awaited
+	fault   atomic.Pointer[error] // why a source cannot be opened
 
 	// own is the source on the queue itself, if that was opened at the start; replay is the one on the audit log.
 	own, replay, retries *source
@@ -40,10 +39,12 @@ type queue struct {
 }
 
 func (in *Intake) newQueue(route *routes.Queue) *queue {
-	q := &queue{intake: in, pipeline: dispatch.New(route, in.config), log: in.config.Log.With("queue", route.Name), idle: make(chan struct{})}
+	q := &queue{intake: in, log: in.config.Log.With("queue", route.Name), idle: make(chan struct{})}
 	q.working, q.stopWorking = context.WithCancel(context.Background())
 	q.taking, q.stopTaking = context.WithCancel(q.working)
 	q.scheduler = newScheduler(q.taking, q.working, route, &in.paused)
+	q.pipeline, q.clock = dispatch.New(route, in.config), in.config.Bus.Settings().WithDefaults().Clock
+	q.pace = newPace(route.Rate, q.clock)
 	for range route.Concurrency {
 		q.workers = append(q.workers, q.newWorker())
 	}

@@ -25,6 +25,9 @@ type result struct {
 	passesOn  bool // see entry.passesOnPast
 }
 
+// isStale allows for a message that is put off, which may stay in a paused queue until its time.
+func (r result) isStale() bool { return time.Since(r.kept)-r.verdict.Wait > keepResults }
+
 // keep notes how far a lost entry has got.
 func (r *results) keep(e *entry, cause error) {
 	got := result{e.verdict, e.due, time.Now(), !e.verdict.Settles() && e.passesOnPast()}
@@ -36,9 +39,9 @@ func (r *results) keep(e *entry, cause error) {
 		// A later message that looks the same would be settled unhandled. Only an
 		// attempt that was too long has to count, or it would be made for ever.
 		return
-	case !got.verdict.Settles() && !errors.Is(cause, bus.ErrGivenBack) && !timedOut:
-		// The outage may be why it failed, so it starts its attempts afresh, at once.
-		got.verdict.Past.Failed, got.due = 0, time.Time{}
+	case !got.verdict.Settles() && !errors.Is(cause, bus.ErrGivenBack) && !timedOut && got.verdict.Outcome != dispatch.PutOff:
+		// The outage may be why it failed, so it starts its attempts afresh, as soon as it may.
+		got.verdict.Past.Failed, got.due = 0, got.verdict.NotBefore
 	}
 	if e.ID == "" {
 		got.verdict.Past.Handled = nil // for the same reason
@@ -47,7 +50,7 @@ func (r *results) keep(e *entry, cause error) {
 		r.byKey = map[marks.Key]result{}
 	}
 	if len(r.byKey) > r.pruneAt {
-		maps.DeleteFunc(r.byKey, func(_ marks.Key, old result) bool { return time.Since(old.kept) > keepResults })
+		maps.DeleteFunc(r.byKey, func(_ marks.Key, old result) bool { return old.isStale() })
 		r.pruneAt = 2 * len(r.byKey)
 	}
 	r.byKey[marks.KeyOf(&e.Message)] = got
@@ -82,10 +85,13 @@ func (s *scheduler) resume(e *entry) (run bool) {
 			delete(s.results.byKey, key)
 		}
 	})
-	if !found || time.Since(got.kept) > keepResults {
+	if !found || got.isStale() {
 		return true
 	}
 	got.verdict.Unknown = false // it has had its turn at another instance
+	if len(e.past.Handled) > len(got.verdict.Past.Handled) {
+		got.verdict.Past.Handled = e.past.Handled // another instance has got further meanwhile
+	}
 	e.verdict, e.past, e.due = got.verdict, got.verdict.Past, got.due
-	return !got.verdict.Settles() && !time.Now().Before(got.due)
+	return !got.verdict.Settles() && !s.clock.Now().Before(got.due)
 }

@@ -9,8 +9,6 @@ import (
 const (
 	reviewEvery   = 250 * time.Millisecond
 	handOverEvery = 5 * time.Second
-	// defaultAckTimeout is RabbitMQ's. A broker names its own only once that has passed.
-	defaultAckTimeout = 30 * time.Minute
 )
 
 // reviewing is what the scheduler needs to see to it that no delivery waits too long.
@@ -41,6 +39,10 @@ func (s *scheduler) review() {
 	}
 	s.scheduleReview()
 	s.failTimedOutElsewhere()
+	if s.reviewProbe(); s.resting {
+		s.shed()
+		return
+	}
 	if unknown := s.entries.find(func(e *entry) bool { return e.state == held && e.verdict.Unknown }); unknown != nil {
 		s.handOver(unknown)
 	}
@@ -49,11 +51,11 @@ func (s *scheduler) review() {
 		if oldest == nil || s.isMarking {
 			continue
 		}
-		switch waited := time.Since(oldest.Arrived) - s.route.Wait; {
-		case waited > s.patience && !s.isHeldUpByJobOf(s.patience/4):
+		switch {
+		case s.waited(oldest) > s.patience && !s.isHeldUpByJobOf(s.patience/4):
 			s.giveBack(from, bus.Refresh)
-		case waited > spell && s.hasSurplus(from):
-			from.want, from.done, from.since = s.slots, 0, time.Now()
+		case s.hasSurplus(from):
+			from.want, from.done, from.since = s.needed(), 0, time.Now()
 			from.Want(from.want)
 			s.giveBack(from, bus.Share)
 		}
@@ -68,13 +70,27 @@ func (s *scheduler) handOver(e *entry) {
 	}
 }
 
-// hasSurplus reports whether a source has fetched more than it would at the least.
+func (s *scheduler) waited(e *entry) time.Duration { return time.Since(e.Arrived) - s.route.Wait }
+
+// needed is how many deliveries a source has to have, however slow the work is.
+func (s *scheduler) needed() int {
+	if s.pace != nil {
+		return s.pacedWant()
+	}
+	return s.slots
+}
+
+// hasSurplus reports whether a source has fetched more than is needed, and that has waited for a spell.
 func (s *scheduler) hasSurplus(from *source) bool {
-	least := s.slots
+	least := s.needed()
 	if s.route.NoAck {
 		least *= 2 // what is running has been acknowledged, and another has taken its place
 	}
-	return from.inHand > least && s.route.Prefetch == 0 && !s.route.Partitioned
+	if from.inHand-from.aside <= least || s.route.Prefetch > 0 || s.route.Partitioned || s.breaker.state == choosing {
+		return false
+	}
+	oldest := s.entries.find(func(e *entry) bool { return e.source == from && e.state != running && !e.aside })
+	return oldest != nil && s.waited(oldest) > spell
 }
 
 // isHeldUpByJobOf reports whether giving back in order would stop the queue until a long job ends.

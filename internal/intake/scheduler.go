@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/dispatch"
 	"github.com/nijn/nijn/internal/intake/marks"
 	"github.com/nijn/nijn/internal/model/routes"
 )
@@ -14,9 +16,12 @@ import (
 // scheduler holds one queue's deliveries, and hands each to a worker when its turn has come.
 // Its methods are called with mu held, unless they lock it themselves.
 type scheduler struct {
-	route *routes.Queue
-	slots int         // how many messages can run at once
-	marks *marks.Book // nil if the queue keeps none
+	route    *routes.Queue
+	pipeline *dispatch.Pipeline
+	clock    bus.Clock
+	governed bool        // it has a rate or a breaker
+	slots    int         // how many messages can run at once
+	marks    *marks.Book // nil if the queue keeps none
 	// paused is set while a suspect of another queue needs the process to itself.
 	paused               *atomic.Bool
 	untilStop, untilQuit context.Context
@@ -35,7 +40,8 @@ type scheduler struct {
 
 	running int  // batches, and commands that did not pass the broker
 	blocked int  // workers' places that held and stuck entries keep
-	holding int  // entries that are held
+	holding int  // holds that are under way
+	stalled bool // the drivers have been told that nothing happens until one ends
 	alone   bool // what is running has the queue to itself
 	callers int  // commands that wait for a place, and workers that wait to have theirs back
 	lent    int  // places of running workers that commands may use
@@ -43,6 +49,9 @@ type scheduler struct {
 	batchSize  int
 	batchTimer *time.Timer
 	results    results
+	pace       *pace // nil if it has no rate
+	breaker    breaker
+	pausing
 	marking
 	reviewing
 }
@@ -50,7 +59,8 @@ type scheduler struct {
 func newScheduler(untilStop, untilQuit context.Context, route *routes.Queue, paused *atomic.Bool) *scheduler {
 	s := &scheduler{
 		route: route, slots: route.Concurrency * max(route.Batch, 1), batchSize: max(route.Batch, 1), paused: paused,
-		untilStop: untilStop, untilQuit: untilQuit, lines: map[line]*entry{}, reviewing: reviewing{patience: defaultAckTimeout / 3},
+		untilStop: untilStop, untilQuit: untilQuit, lines: map[line]*entry{}, reviewing: reviewing{patience: bus.DefaultAckTimeout / 3},
+		governed: route.Rate.Count > 0 || route.Breaker.Failures > 0,
 	}
 	s.changed.L = &s.mu
 	return s
@@ -89,12 +99,24 @@ func (s *scheduler) admit(from *source, arrivals []arrival) {
 		e := s.entries.add()
 		e.Delivery, e.source, e.finding = a.Delivery, from, a.finding
 		e.needsMark = s.marks != nil && (a.Redelivered || from.suspicious) && !a.finding.Lethal()
-		// Messages with no id may be alike and yet distinct. They form a line only behind one that is lost.
-		e.line, e.inLine = a.line, s.route.Partitioned || a.line.key != ""
-		s.enqueue(e)
+		if e.line, e.due = a.line, a.notBefore; e.due.IsZero() {
+			s.join(e)
+		} else {
+			s.setAside(e)
+		}
+	}
+	if s.resting {
+		s.shed()
 	}
 	s.scheduleReview()
 	s.wakeOne()
+}
+
+// join enqueues an entry for the first time.
+func (s *scheduler) join(e *entry) {
+	// Messages with no id may be alike and yet distinct. They form a line only behind one that is lost.
+	e.inLine = s.route.Partitioned || e.line.key != ""
+	s.enqueue(e)
 }
 
 // wakeOne wakes a worker, who wakes the next if there is more to do.
@@ -127,8 +149,8 @@ func (s *scheduler) take(w *worker) bool {
 			s.begin(w, n, now)
 			return true
 		}
-		// What a retry in place holds up stays, once the host is stopping.
-		if s.feeders == 0 && s.running == 0 && (len(s.ready) == 0 || s.blocked >= s.route.Concurrency) {
+		// What a retry in place, a pause or a rate holds up stays, once the host is stopping.
+		if s.feeders == 0 && s.running == 0 && (len(s.ready) == 0 || s.blocked >= s.route.Concurrency || s.isHeldBack()) {
 			s.changed.Broadcast()
 			break
 		}
@@ -142,18 +164,25 @@ func (s *scheduler) hasRoom() bool { return s.running+s.blocked < s.route.Concur
 
 // startable returns how many of the ready entries can start now, as one batch.
 func (s *scheduler) startable() (n int, now time.Time) {
-	if !s.hasRoom() || s.callers > 0 || s.paused.Load() {
+	if !s.hasRoom() || s.callers > 0 || s.paused.Load() || s.resting {
 		return 0, now
 	}
 	size := s.batchSize
 	for slices.ContainsFunc(s.ready[:min(len(s.ready), size)], func(e *entry) bool { return e.Lost() != nil }) {
 		s.sweep()
 	}
+	if s.pace != nil && len(s.ready) < size {
+		s.fetchForPace()
+	}
 	if len(s.ready) == 0 {
 		s.lookPastBusyKeys()
 		return 0, now
 	}
-	now = time.Now()
+	if now = time.Now(); s.governed {
+		if size = s.governedSize(now); size == 0 {
+			return 0, now
+		}
+	}
 	if len(s.ready) < size && s.awaitsBatch(now) {
 		return 0, now
 	}
@@ -200,7 +229,10 @@ func (s *scheduler) begin(w *worker, n int, now time.Time) {
 	} else {
 		s.ready = s.ready[n:]
 	}
-	s.running++
+	if s.running++; s.governed {
+		s.letThrough(w)
+	}
+	s.endStall()
 	s.alone, s.startedSinceRefresh = w.batch[0].runsAlone(), true
 	if s.hasRoom() {
 		s.wakeOne()
@@ -209,7 +241,9 @@ func (s *scheduler) begin(w *worker, n int, now time.Time) {
 
 // release ends an entry, and lets the next of its line go.
 func (s *scheduler) release(e *entry, settled bool) {
-	s.unmark(e, settled)
+	if s.unmark(e, settled); settled && e.noted != "" {
+		s.marks.Drop(e.noted)
+	}
 	if !e.lost {
 		e.source.inHand--
 	}
@@ -226,7 +260,9 @@ func (s *scheduler) release(e *entry, settled bool) {
 // message that is to go back, for the next instance.
 func (s *scheduler) close() (handled map[marks.Key][]string) {
 	s.locked(func() {
-		s.closed = true
+		if s.closed = true; s.breaker.stopTimer != nil {
+			s.breaker.stopTimer()
+		}
 		for _, timer := range []*time.Timer{s.batchTimer, s.reviewTimer} {
 			if timer != nil {
 				timer.Stop()

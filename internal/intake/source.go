@@ -24,7 +24,9 @@ type source struct {
 	role
 
 	// The scheduler's mutex guards these.
-	inHand int // not counting those that are lost
+	inHand            int // not counting those that are lost
+	holds             int // of those, how many the driver is holding
+	aside, asideBytes int // and how many have come before their time
 	window
 }
 
@@ -44,7 +46,7 @@ type role struct {
 
 func (q *queue) subscription(name string) bus.Subscription {
 	return bus.Subscription{
-		Queue: name, Topology: q.route.Topology, Workers: q.slots, Prefetch: q.route.Prefetch,
+		Queue: name, Topology: q.route.Topology, Workers: q.slots, Prefetch: q.route.Prefetch, Paced: q.pace != nil,
 		InOrder: q.route.InOrder() && name != q.route.Returns,
 	}
 }
@@ -55,9 +57,13 @@ func (q *queue) open(ctx context.Context, sub bus.Subscription, r role) (*source
 	if err != nil {
 		return nil, err
 	}
-	s := &source{Consumer: consumer, role: r, window: newWindow(q.slots)}
+	s := &source{Consumer: consumer, role: r, window: newWindow(q.leastWant())}
 	closed := false
-	q.locked(func() { closed, q.sources = q.closed, append(slices.Clip(q.sources), s) })
+	q.locked(func() {
+		if closed, q.sources = q.closed, append(slices.Clip(q.sources), s); q.resting {
+			s.GiveBack(bus.Pause, nil)
+		}
+	})
 	if closed {
 		q.forget(s)
 	} else if q.taking.Err() != nil {

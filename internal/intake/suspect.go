@@ -43,7 +43,7 @@ func (s *scheduler) requestMarks(now time.Time) {
 			if len(entries) == s.markAhead {
 				break
 			}
-			if e.needsMark && !picked[e] {
+			if e.needsMark && e.state == waiting && !picked[e] {
 				entries, msgs = append(entries, e), append(msgs, &e.Message)
 				picked[e], e.pinned = true, true
 			}
@@ -76,7 +76,7 @@ func (s *scheduler) mark(entries []*entry, msgs []*bus.Message) {
 				continue
 			}
 			e.needsMark, e.mark, e.finding = false, keys[i], findings[keys[i]]
-			if !e.source.repeats {
+			if !e.source.repeats && len(e.finding.Handled) > len(e.past.Handled) {
 				e.past.Handled = e.finding.Handled
 			}
 		}

@@ -27,7 +27,15 @@ type window struct {
 	lastDone time.Time
 }
 
-func newWindow(slots int) window { return window{want: slots} }
+func newWindow(want int) window { return window{want: want} }
+
+// leastWant is what a source begins with.
+func (s *scheduler) leastWant() int {
+	if s.pace != nil {
+		return 1
+	}
+	return s.slots
+}
 
 // wake keeps a quiet spell out of the measure.
 func (w *window) wake(now time.Time) {
@@ -61,14 +69,22 @@ func (s *scheduler) countDone(from *source) {
 
 // lookPastBusyKeys asks for more where a worker is free, and all that is in hand waits for a key that is in use.
 func (s *scheduler) lookPastBusyKeys() {
-	if !s.route.Partitioned || s.route.Prefetch > 0 {
-		return
+	if s.route.Partitioned {
+		s.askForMore()
+	}
+}
+
+// askForMore doubles each window that is full of messages that wait, and reports whether there was any.
+func (s *scheduler) askForMore() (asked bool) {
+	if s.route.Prefetch > 0 {
+		return false
 	}
 	for _, from := range s.sources {
 		// The driver's prefetch may be as little as half of what was asked for.
 		if from.inHand > s.running && 2*from.inHand >= from.want && from.want < bus.MaxWant {
-			from.want = min(2*from.want, bus.MaxWant)
+			from.want, asked = min(2*from.want, bus.MaxWant), true
 			from.Want(from.want)
 		}
 	}
+	return asked
 }

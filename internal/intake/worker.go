@@ -31,6 +31,9 @@ type worker struct {
 
 func (q *queue) newWorker() *worker {
 	w := &worker{queue: q, attempt: q.pipeline.NewAttempt()}
+	if q.governed {
+		w.attempt.Governor = governor{w}
+	}
 	if w.waiter.LendPlace = w.lendPlace; !q.route.NoAck { // what has been acknowledged cannot go back
 		w.waiter.Patience = q.working
 	}
@@ -106,7 +109,7 @@ func (w *worker) prepare() {
 	}
 	for _, e := range w.batch {
 		switch {
-		case e.Redelivered && !q.resume(e):
+		case e.Redelivered && (!q.resume(e) || q.isPutOffElsewhere(e)):
 			continue
 		case q.route.NoAck && !e.Confirm(q.intake.config.Handling):
 			// It is not run, as it might then run twice.
@@ -132,13 +135,16 @@ func (w *worker) prepare() {
 // conclude carries out the batch's verdicts.
 func (w *worker) conclude() {
 	q := w.queue
-	w.losses = w.losses[:0]
+	if w.losses = w.losses[:0]; q.governed {
+		governor{w}.ended()
+	}
 	for _, e := range w.batch {
 		known := &e.Message
 		if e.job.Delivery != nil {
 			known = e.job.Known()
 			if e.verdict = e.job.Verdict; !e.verdict.Settles() {
-				e.past, e.due = e.verdict.Past, time.Now().Add(e.verdict.Wait)
+				e.past, e.due = e.verdict.Past, q.clock.Now().Add(e.verdict.Wait)
+				q.leaveNote(e)
 			}
 			e.job.Reset()
 		}
@@ -163,6 +169,11 @@ func (q *queue) settle(e *entry) error {
 	switch lost := e.Lost(); {
 	case lost != nil:
 		return lost
+	case q.route.NoAck && e.verdict.Moves():
+		if err := e.verdict.Resend(q.intake.config.Handling, q.intake.config.Bus, &e.Message); err != nil {
+			q.log.Error(`a message cannot be put off; with ack:"false" it may be gone`, "id", e.ID, "cause", err.Error())
+		}
+		return nil
 	case q.route.NoAck && !e.verdict.Settles():
 		return errUnconfirmed // it has been acknowledged, so there is nothing to hold
 	case q.route.NoAck || !e.verdict.Settles():

@@ -16,9 +16,12 @@ func Size(m *bus.Message) int { return cap(m.Body) + overhead }
 // Budget is one consumer's bound. It is not safe for concurrent use.
 type Budget struct {
 	workers, want int
+	least         int // that want can be
 	fixed         bool
 	// typical rises within a few dozen large messages, and falls over some hundreds of small ones.
 	recent, typical int
+	// putOff counts the deliveries that take no worker's place, since they wait for their time.
+	putOff, putOffSize int
 }
 
 // For returns the budget of a consumer of q.
@@ -31,15 +34,17 @@ func For(s bus.Subscription, q bus.Queue) Budget {
 		return Budget{workers: s.Prefetch, want: s.Prefetch, fixed: true}
 	case q.AutoDelete: // it would go if its consumer subscribed anew
 		return Budget{workers: 2 * workers, want: 2 * workers, fixed: true}
+	case s.Paced:
+		return Budget{workers: workers, least: 1, want: 1}
 	}
-	return Budget{workers: workers, want: workers}
+	return Budget{workers: workers, least: workers, want: workers}
 }
 
 // Fixed reports whether the prefetch never changes.
 func (b *Budget) Fixed() bool { return b.fixed }
 
-// Workers is how many deliveries always fit.
-func (b *Budget) Workers() int { return b.workers }
+// Workers is how many deliveries the reader works on at once. Those always fit.
+func (b *Budget) Workers() int { return min(b.workers, b.want) }
 
 // Capacity is the most that Prefetch ever is.
 func (b *Budget) Capacity() int {
@@ -52,9 +57,21 @@ func (b *Budget) Capacity() int {
 // Want is [bus.Consumer.Want].
 func (b *Budget) Want(n int) {
 	if !b.fixed {
-		b.want = min(max(n, b.workers), b.Capacity())
+		b.want = min(max(n, b.least), b.Capacity())
 	}
 }
+
+// MakeRoom counts a delivery that is in [bus.Receipt.HoldUntil], if the limits allow, until undo is called.
+func (b *Budget) MakeRoom(size int) (undo func()) {
+	if b.fixed || b.putOff >= bus.MaxPutOff || b.putOffSize+size > bus.MaxPutOffBytes {
+		return func() {}
+	}
+	b.putOff, b.putOffSize = b.putOff+1, b.putOffSize+size
+	return func() { b.putOff, b.putOffSize = b.putOff-1, b.putOffSize-size }
+}
+
+// PutOff is how many deliveries may be in hand on top of Prefetch.
+func (b *Budget) PutOff() int { return b.putOff }
 
 // Observe takes note of a delivery's size.
 func (b *Budget) Observe(size int) {

@@ -20,6 +20,10 @@ func Of(m *bus.Message) string {
 	parkedAt, _ := m.Headers.Int(bus.HeaderParkedAt)
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q %q %q %q %d %d %d ", m.ID, m.Name, m.Key(), m.CorrelationID, m.Time().UnixNano(), attempts, parkedAt)
+	// A message that is put off keeps its count of attempts, so only this tells the copy from the original.
+	if at, putOff := m.Headers.Int(bus.HeaderPutOffAt); putOff {
+		fmt.Fprintf(sum, "%d ", at)
+	}
 	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
 		// The others are the broker's and nijn's, and change on the way.
 		if !strings.HasPrefix(name, "x-") && !strings.HasPrefix(name, "nijn-") && name != "CC" && name != "BCC" {

@@ -1,6 +1,9 @@
 package marks
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// aloneAfter is how many processes die with a message in hand before it runs alone.
@@ -13,8 +16,24 @@ const (
 type Finding struct {
 	// Deaths counts the processes that died with it in hand, and Strikes those that had it running alone.
 	Deaths, Strikes int
-	// Handled names the handlers that had succeeded when a process stopped cleanly.
+	// Handled names the handlers that had succeeded when a process stopped cleanly, or left a note.
 	Handled []string
+	// NotBefore, if set, is the time until which a process has put it off.
+	NotBefore time.Time
+}
+
+// addNotes keeps, of each message, the furthest that any process has got.
+func addNotes(findings map[Key]Finding, notes map[Key]Note) {
+	for key, f := range findings {
+		n := notes[key]
+		if len(n.Handled) > len(f.Handled) {
+			f.Handled = n.Handled
+		}
+		if n.NotBefore.After(f.NotBefore) {
+			f.NotBefore = n.NotBefore
+		}
+		findings[key] = f
+	}
 }
 
 // Suspect reports whether the message is to run alone, or is lethal.

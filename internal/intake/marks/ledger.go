@@ -38,12 +38,14 @@ type record struct {
 	Replaying bool `json:"replaying,omitempty"`
 	// Handled is left by a clean stop: for a message that is not done, the handlers that need not run again.
 	Handled map[Key][]string `json:"handled,omitempty"`
+	// Notes are on the messages that have waited in place here. They hold whether or not the process lives.
+	Notes map[Key]Note `json:"notes,omitempty"`
 	// TimedOut holds the messages whose runs have outlasted the ack timeout, which is given in nanoseconds.
 	TimedOut map[Key]time.Duration `json:"timedOut,omitempty"`
 }
 
 func (r *record) isWithdrawn() bool {
-	return len(r.InHand)+len(r.Handled)+len(r.TimedOut) == 0 && r.Alone == "" && !r.Replaying
+	return len(r.InHand)+len(r.Handled)+len(r.Notes)+len(r.TimedOut) == 0 && r.Alone == "" && !r.Replaying
 }
 
 func (l ledger) encode() []byte {
@@ -67,10 +69,13 @@ func merge(entries [][]byte, now time.Time) ledger {
 			}
 		}
 	}
-	maps.DeleteFunc(records, func(_ string, r record) bool {
-		age := now.Sub(r.Time)
-		return age > keepMarks || age > keepWithdrawn && r.isWithdrawn()
-	})
+	for process, r := range records {
+		if now.Sub(r.Time) > keepMarks {
+			// Only its notes can have kept it this long, and they alone still count.
+			records[process] = record{Sequence: r.Sequence, Time: r.Time, Notes: r.Notes}
+		}
+	}
+	maps.DeleteFunc(records, func(_ string, r record) bool { return now.After(r.expiry()) })
 	if extra := len(records) - maxRecords; extra > 0 {
 		leastWanted := slices.SortedFunc(maps.Keys(records), func(a, b string) int { return records[a].expiry().Compare(records[b].expiry()) })
 		for _, process := range leastWanted[:extra] {
@@ -84,5 +89,11 @@ func (r record) expiry() time.Time {
 	if r.isWithdrawn() {
 		return r.Time.Add(keepWithdrawn)
 	}
-	return r.Time.Add(keepMarks)
+	last := r.Time
+	for _, n := range r.Notes {
+		if n.Until.After(last) {
+			last = n.Until
+		}
+	}
+	return last.Add(keepMarks)
 }

@@ -48,14 +48,19 @@ type Book struct {
 	stopped chan struct{}
 	hasFile bool // its last entry is in a file; who writes has this
 
-	mu      sync.Mutex
-	inHand  map[Key]int
-	mine    record
-	stored  bool // the queue may hold marks of this process
-	failing bool // the last write failed, so no message waits for the next
-	others  map[string]record
-	seen    map[edition]time.Time // when each of the others' records was first read
-	cited   []string              // the processes whose records the next write keeps from expiring
+	leaving      sync.Mutex // held by the caller of Leave whose turn it is to write
+	notesWritten int64      // what notesLeft was at the last of those writes
+
+	mu        sync.Mutex
+	inHand    map[Key]int
+	notes     map[Key]Note
+	notesLeft int64 // counts the calls of Leave
+	mine      record
+	stored    bool // the queue may hold marks of this process
+	failing   bool // the last write failed, so no message waits for the next
+	others    map[string]record
+	seen      map[edition]time.Time // when each of the others' records was first read
+	cited     []string              // the processes whose records the next write keeps from expiring
 }
 
 // edition tells one record of a process from its others.
@@ -68,7 +73,7 @@ type edition struct {
 // refuses that queue to this user. The caller closes it.
 func Open(ctx context.Context, b bus.Bus, queue string, log *slog.Logger) (*Book, error) {
 	k := &Book{
-		bus: b, queue: queue, log: log, process: rand.Text(), inHand: map[Key]int{},
+		bus: b, queue: queue, log: log, process: rand.Text(), inHand: map[Key]int{}, notes: map[Key]Note{},
 		writing: make(chan struct{}, 1), stale: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	if err := k.writeBriefly(ctx); errors.Is(err, bus.ErrRefused) {
@@ -129,6 +134,9 @@ func (k *Book) weigh(keys []Key, first map[string]int64) (_ map[Key]Finding, cer
 		}
 	}
 	findings, witnesses := weigh(silent, program(), keys)
+	for _, r := range k.others {
+		addNotes(findings, r.Notes)
+	}
 	k.cited = witnesses
 	return findings, !slices.ContainsFunc(witnesses, func(process string) bool {
 		return time.Since(k.seen[edition{process, silent[process].Sequence}]) < grace

@@ -142,6 +142,7 @@ func (k *Book) nextEntry() (entry ledger, withdrawn bool) {
 		}
 	}
 	k.cited, k.mine.InHand = nil, slices.Sorted(maps.Keys(k.inHand))
+	k.mine.Notes = k.currentNotes()
 	if k.mine.Alone != "" && k.inHand[k.mine.Alone] == 0 {
 		k.mine.InHand = append(k.mine.InHand, k.mine.Alone)
 	}

@@ -36,9 +36,10 @@ type consumer struct {
 	reader   *stream.Reader // set for a stream
 	temporary
 
-	// mu guards the budget, and each session's deliveries.
+	// mu guards the budget, the pause and each session's deliveries.
 	mu     sync.Mutex
 	budget budget.Budget
+	pause  *pause // nil unless it is paused
 
 	// These pass from one session to the next.
 	keptLock  atomic.Pointer[lock.Lock]
@@ -137,6 +138,9 @@ func (c *consumer) run(s *session, whyNone error) {
 func (c *consumer) reattach(cause error, planned bool, retries *transport.Backoff) *session {
 	for ; c.taking.Err() == nil; planned = false {
 		cause = c.isolation.noteEnd(cause)
+		if planned = c.sitOutPause() || planned; c.taking.Err() != nil {
+			break
+		}
 		known := fault{}
 		if _, down := c.client.ReceivingNow(); !planned || down != nil {
 			known.cause = cause
@@ -194,7 +198,9 @@ func (c *consumer) Deliveries() <-chan *bus.Delivery { return c.out }
 
 func (c *consumer) Changed() <-chan struct{} { return c.changed }
 
-func (c *consumer) Stalled(int) {}
+func (c *consumer) Stalled(int, int) {}
+
+func (c *consumer) HasAll(int) bool { return false }
 
 func (c *consumer) State() bus.State {
 	return bus.State{Standby: c.standby.Load(), Remade: int(c.remade.Load())}

@@ -91,6 +91,21 @@ func (d *delivery) Hold(ctx context.Context, wait time.Duration) bool {
 	return ctx.Err() == nil && d.Lost() == nil
 }
 
+func (d *delivery) HoldUntil(ctx context.Context, t time.Time) bool {
+	s := d.session
+	s.mu.Lock()
+	undo := s.budget.MakeRoom(d.size)
+	s.askForResize()
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		undo()
+		s.askForResize()
+	}()
+	return d.Hold(ctx, t.Sub(s.client.Settings().Clock.Now()))
+}
+
 func (d *delivery) Lost() error {
 	switch state := d.state.Load(); {
 	case state == settled:

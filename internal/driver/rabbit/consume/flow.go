@@ -60,6 +60,9 @@ func (s *session) countStuckMoves() {
 	}
 }
 
+// extra is how many deliveries are in hand without taking a worker's place.
+func (s *session) extra() int { return s.stuckMoves + s.budget.PutOff() }
+
 // prefetch is what a new subscription would ask for. Where other instances could
 // do with each message, that allows for what earlier subscriptions have in hand.
 func (s *session) prefetch() int {
@@ -71,7 +74,7 @@ func (s *session) prefetch() int {
 			}
 		}
 	}
-	return min(max(n+s.stuckMoves, 1), math.MaxUint16)
+	return min(max(n+s.extra(), 1), math.MaxUint16)
 }
 
 // isMisfit reports whether the prefetch is far enough off to be worth a change.
@@ -83,13 +86,13 @@ func (s *session) isMisfit() bool {
 	if s.budget.Fixed() {
 		return want != have
 	}
-	return want > have+have/4 || 2*want <= have || want > have && have < s.budget.Workers()+s.stuckMoves
+	return want > have+have/4 || 2*want <= have || want > have && have < s.budget.Workers()+s.extra()
 }
 
 // wantsMore reports whether a session that is not subscribed has room for a new subscription.
 func (s *session) wantsMore() bool {
-	inHand, most := len(s.lent)+len(s.backlog)-s.stuckMoves, s.budget.Prefetch()
-	return !s.closing && !s.atEnd && s.spool.empty() && (inHand < s.budget.Workers() || inHand <= most/2)
+	inHand, most := len(s.lent)+len(s.backlog)-s.extra(), s.budget.Prefetch()
+	return !s.closing && s.pause == nil && !s.atEnd && s.spool.empty() && (inHand < s.budget.Workers() || inHand <= most/2)
 }
 
 func (s *session) noteArrival(d *delivery) {
@@ -108,6 +111,7 @@ func (s *session) noteArrival(d *delivery) {
 // adjust makes the requests that the session's state calls for. It reports whether the session is over.
 func (s *session) adjust() (over bool, err error) {
 	s.mu.Lock()
+	s.heedPause()
 	leaving, idle := s.leaving, len(s.lent) == 0
 	forced := s.feed != nil && s.refusing
 	resize := s.feed != nil && s.resize && !s.closing && s.isMisfit()

@@ -16,6 +16,9 @@ import (
 func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if purpose == bus.Pause {
+		c.beginPause()
+	}
 	s := c.session.Load()
 	if s == nil || s.alive.Err() != nil || s.gathering != nil || c.queue.AutoDelete {
 		return false
@@ -23,12 +26,11 @@ func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) bool {
 	if c.client.Blocked() {
 		return false // they could not be renewed
 	}
-	hasLock := c.queue.Lock != "" || c.reader != nil && !c.sub.HistoryOnly
-	byClosing := s.reading != nil || c.queue.Ordered || s.mustKeepAll()
+	hasLock, byClosing := c.hasLock(), s.givesBackByClosing()
 	switch {
 	case purpose == bus.HandOver && (!hasLock || !s.lock.HasStandby()), purpose == bus.Share && (hasLock || byClosing):
 		return false
-	case purpose == bus.HandOver || byClosing:
+	case purpose == bus.HandOver || purpose == bus.Pause && hasLock || byClosing:
 		s.withdraw(keep)
 		s.handOver = s.handOver || purpose == bus.HandOver
 		s.restart()
@@ -38,6 +40,12 @@ func (c *consumer) GiveBack(purpose bus.Purpose, keep []*bus.Delivery) bool {
 		}
 	}
 	return true
+}
+
+func (c *consumer) hasLock() bool { return c.queue.Lock != "" || c.reader != nil && !c.sub.HistoryOnly }
+
+func (s *session) givesBackByClosing() bool {
+	return s.reading != nil || s.queue.Ordered || s.mustKeepAll()
 }
 
 // shareGathered gives back what a lone reader has gathered beyond a prefetch that

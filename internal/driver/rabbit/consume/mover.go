@@ -100,9 +100,13 @@ func (s *session) tryMoves(moves []move) ([]move, error) {
 		if stored[i] {
 			s.acknowledge(m.original)
 			close(m.original.moved)
-		} else {
-			left = append(left, m)
+			continue
 		}
+		// A full queue gets no shorter while its own messages wait to go to its back.
+		if m.copy.RoutingKey == s.queue.Name && s.queue.Front != "" && errors.As(err, new(*bus.RefusedError)) {
+			m.copy.RoutingKey = s.queue.Front
+		}
+		left = append(left, m)
 	}
 	if left == nil {
 		return nil, nil

@@ -158,12 +158,8 @@ func (s *session) beginReading() error {
 // run steers the session until it is to end, and says why.
 func (s *session) run() error {
 	if s.standby.Load() {
-		select {
-		case <-s.lock.Granted:
-		case <-s.taking.Done():
-			return bus.ErrClosed
-		case <-s.alive.Done():
-			return context.Cause(s.alive)
+		if err := s.awaitLock(); err != nil {
+			return err
 		}
 		if err := s.prepare(context.Background(), s.beginReading); err != nil {
 			s.fail(err)

@@ -3,6 +3,7 @@ package consume
 import (
 	"context"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/driver/rabbit/lock"
 	"github.com/nijn/nijn/internal/driver/rabbit/transport"
 	"github.com/nijn/nijn/internal/wait"
@@ -29,6 +30,22 @@ func (s *session) joinLock(conn *transport.Connection) (err error) {
 	detach := context.AfterFunc(held.Alive, func() { s.fail(context.Cause(held.Alive)) })
 	context.AfterFunc(s.alive, func() { detach() })
 	return nil
+}
+
+// awaitLock says why the session ends, if it does so as a standby.
+func (s *session) awaitLock() error {
+	for s.currentPause() == nil {
+		select {
+		case <-s.lock.Granted:
+			return nil
+		case <-s.wake:
+		case <-s.taking.Done():
+			return bus.ErrClosed
+		case <-s.alive.Done():
+			return context.Cause(s.alive)
+		}
+	}
+	return bus.ErrGivenBack
 }
 
 func (s *session) setStandby(standby bool) {

@@ -71,6 +71,7 @@ func (d *Declarer) Declare(t bus.Topology) error {
 			}
 			continue
 		}
+		d.adviseOnAckTimeout(q)
 		if err := d.MakeQueue(q); err != nil {
 			return err
 		}
@@ -194,14 +195,15 @@ func (d *Declarer) MakeQueue(q bus.Queue) error {
 	if q.AutoDelete {
 		return d.makeTransient(q.Name, declare)
 	}
+	ask := func() error { return d.askWithAnyAckTimeout(q.Name, args, declare) }
 	if q.Kind != bus.Quorum {
-		return d.Ask("queue", q.Name, declare)
+		return ask()
 	}
 	args[deliveryLimit] = int64(outOfReach)
 	if d.conn.unlimited.has(q.Name) {
 		args[deliveryLimit] = int64(noLimit)
 	}
-	err := d.Ask("queue", q.Name, declare)
+	err := ask()
 	conflict, _ := errors.AsType[*bus.ConflictError](err)
 	switch {
 	case conflict == nil || conflict.Argument != deliveryLimit:
@@ -215,7 +217,7 @@ func (d *Declarer) MakeQueue(q bus.Queue) error {
 	default:
 		return d.conflictOfKind(q, conflict)
 	}
-	return d.Ask("queue", q.Name, declare)
+	return ask()
 }
 
 // conflictOfKind looks behind a conflict over the delivery limit. The broker
@@ -225,7 +227,7 @@ func (d *Declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
 		_, err := ch.QueueDeclare(q.Name, true, false, false, false, d.arguments(q))
 		return err
 	})
-	if other := (*bus.ConflictError)(nil); errors.As(err, &other) && other.Argument != deliveryLimit {
+	if other := (*bus.ConflictError)(nil); errors.As(err, &other) && other.Argument != deliveryLimit && other.Argument != consumerTimeout {
 		return other
 	}
 	return first
@@ -233,6 +235,9 @@ func (d *Declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
 
 func (d *Declarer) arguments(q bus.Queue) amqp.Table {
 	args := amqp.Table{"x-queue-type": string(q.Kind)}
+	if q.AckTimeout > 0 {
+		args[consumerTimeout] = q.AckTimeout.Milliseconds()
+	}
 	if q.Kind == bus.Stream {
 		addRetention(args, q.Retention)
 		return args

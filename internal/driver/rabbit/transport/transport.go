@@ -44,6 +44,7 @@ type Client struct {
 	renews    bool // the addresses can change
 	channels  channelTally
 	apart     knownNames // the queues that may not use a common channel
+	advised   knownNames // the queues whose ack timeout has been looked into
 
 	sending, receiving *link
 	confirmed          sharedChannel[*confirmChannel]

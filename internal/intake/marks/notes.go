@@ -1,0 +1,54 @@
+package marks
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/nijn/nijn/internal/wait"
+)
+
+// keepNotes is how long a process repeats a note whose time has come. By then another has had the message.
+const keepNotes = time.Hour
+
+// Note is what a message that waits in place cannot carry to the next process that gets it.
+type Note struct {
+	// Handled names the handlers that need not run again.
+	Handled []string `json:"handled,omitempty"`
+	// NotBefore is when it may run, by the bus's clock.
+	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Until is when the wait will be over, by the system's.
+	Until time.Time `json:"until"`
+}
+
+// Leave stores a note on a message, which Mark then finds for other processes.
+// It waits for that. Callers that wait together share one write.
+func (k *Book) Leave(ctx context.Context, key Key, n Note) {
+	var number int64
+	k.change(func() {
+		k.notes[key] = n
+		k.notesLeft++
+		number = k.notesLeft
+	})
+	k.leaving.Lock()
+	defer k.leaving.Unlock()
+	if number > k.notesWritten {
+		k.change(func() { k.notesWritten = k.notesLeft })
+		_ = k.writeBriefly(ctx) // the background writer tries again
+	}
+}
+
+// Drop withdraws the note on a message that is settled, and does not wait.
+func (k *Book) Drop(key Key) {
+	k.change(func() {
+		if delete(k.notes, key); len(k.notes) == 0 {
+			wait.Signal(k.stale)
+		}
+	})
+}
+
+// currentNotes returns a copy. The caller holds the mutex.
+func (k *Book) currentNotes() map[Key]Note {
+	maps.DeleteFunc(k.notes, func(_ Key, n Note) bool { return time.Since(n.Until) > keepNotes })
+	return maps.Clone(k.notes)
+}
