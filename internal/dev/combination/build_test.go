@@ -52,9 +52,10 @@ func buildReleasedActor() (string, error) {
 	return buildActor(tree, "released")
 }
 
+// buildActor gives its name as a build tag too.
 func buildActor(tree, name string) (string, error) {
 	program := filepath.Join(buildDir, name)
-	return program, command(tree, "go", "build", "-buildvcs=false", "-o", program, "./"+actorFolder)
+	return program, command(tree, "go", "build", "-buildvcs=false", "-tags", name, "-o", program, "./"+actorFolder)
 }
 
 func command(dir, name string, args ...string) error {

@@ -142,7 +142,8 @@ var scriptWords = map[string][]service.Event{
 	"failed": {service.Failed}, "killing": {service.Killing}, "sigkill": {service.SendingKill}, "died": {service.Died},
 	"stopping": {service.Stopping}, "stopped": {service.Stopped}, "overdue": {service.StoppedOverdue},
 	"cut": {service.Disconnecting}, "back": {service.Reconnected}, "heldup": {service.HeldUp}, "heavy": {service.Weighed},
-	"dbkill": {service.KillingDatabase}, "dbback": {service.DatabaseBack},
+	"dbkill": {service.KillingDatabase}, "dbback": {service.DatabaseBack}, "publishing": {service.Publishing},
+	"putoff": {service.PutOff}, "paused": {service.Paused}, "resuming": {service.Resuming}, "heldback": {service.HeldBack},
 }
 
 // scripted makes a history in which processes 1 and 2 are ready, the jobs are

@@ -53,7 +53,11 @@ func TestDrawsOnRabbitMQ(t *testing.T) {
 	var sharing, killingBroker, killingDatabase []subtest
 	var privateNode *rabbittest.Node
 	besidePrivateNode, privateServer := privatePostgres(t), privatePostgres(t)
-	for _, d := range drawAll(t, faultTypes) {
+	all := drawAll(t, faultTypes)
+	if *draws == defaultDraws && *queueName == "" && !*released {
+		all = append(all, everyKill())
+	}
+	for _, d := range all {
 		switch {
 		case d.killsBroker():
 			if privateNode == nil {
@@ -98,7 +102,11 @@ func drawAll(t *testing.T, types []faultType) (all []draw) {
 		t.Fatalf("no queue type has %q in its name", *queueName)
 	}
 	for seed := *firstSeed; len(all) < *draws; seed++ {
-		if d := newDraw(seed, types); wanted(d.queueType) {
+		d := newDraw(seed, types)
+		if !*released {
+			d = d.withFeatures()
+		}
+		if wanted(d.queueType) {
 			all = append(all, d)
 		}
 	}
@@ -108,7 +116,11 @@ func drawAll(t *testing.T, types []faultType) (all []draw) {
 func play(d draw, server *postgres, newBroker func(*testing.T) broker) subtest {
 	return subtest{fmt.Sprintf("%d-%s", d.seed, d.name), func(t *testing.T) {
 		test, _, _ := strings.Cut(t.Name(), "/")
-		t.Logf("%v\nrepeat: go test ./internal/dev/combination -run %s -seed %d -draws 1 -released=%t", d, test, d.seed, *released)
+		repeat := fmt.Sprintf("%s -seed %d -draws 1 -released=%t", test, d.seed, *released)
+		if d.name == everyKill().name {
+			repeat = t.Name()
+		}
+		t.Logf("%v\nrepeat: go test ./internal/dev/combination -run %s", d, repeat)
 		s := newStage(t, newBroker(t), server, d)
 		for _, f := range d.faults {
 			f.play(s, f)

@@ -12,6 +12,10 @@
 //     repeats anything.
 //  6. With the inbox, a job has one effect and one follow-up event, or neither
 //     if it is parked. An outage of the database uses no attempt.
+//  7. Nothing scheduled is lost or early, nothing cancelled in time is sent, and
+//     each tick of a cron job has one id.
+//  8. A rate holds, Later waits and uses no attempt, and a paused instance
+//     neither takes jobs nor keeps them from the others.
 //
 // A seed fixes the draw but not the timing, so a failure may need a few runs.
 //
@@ -20,9 +24,10 @@
 //	go test ./internal/dev/combination -run OnRabbitMQ -seed 7 -draws 1 -released -v
 //	go test ./internal/dev/combination -run Draws -queue inbox -draws 40
 //
-// To join the draws, a feature adds a row to queueTypes, a fault adds one to
-// faultTypes, and a promise adds one to rules. What the handlers do is in the
-// folder actor, which also has to build against the released commit.
+// To join the draws, a queue adds a row to queueTypes, a feature of any queue
+// one to features, a fault one to faultTypes, and a promise one to rules. What
+// the handlers do is in the folder actor, which also has to build against the
+// released commit.
 //
 // The same stage plays fixed scenes: a rolling upgrade from that commit, the
 // migration of the outbox's tables and its step back, and a relay that freezes.

@@ -13,8 +13,9 @@ import (
 type draw struct {
 	seed uint64
 	setup
-	load   load
-	faults []fault
+	load     load
+	faults   []fault
+	features []string
 }
 
 // load describes a wave: the healthy jobs that go with each fault.
@@ -75,8 +76,8 @@ func (d draw) killsDatabase() bool {
 }
 
 func (d draw) String() string {
-	text := fmt.Sprintf("seed %d: %s (%s), %d instances, prefix %q, delivery limit %t\n",
-		d.seed, d.name, d.settings.Kind, d.instances, d.prefix, d.deliveryLimit)
+	text := fmt.Sprintf("seed %d: %s (%s), %d instances, prefix %q, delivery limit %t, features %v\n",
+		d.seed, d.name, d.settings.Kind, d.instances, d.prefix, d.deliveryLimit, d.features)
 	text += fmt.Sprintf("  waves of %d jobs on %d keys, up to %d bytes and %v each", d.load.jobs, d.load.keys, d.load.bytes, d.load.work)
 	for _, f := range d.faults {
 		text += fmt.Sprintf("\n  %s ×%d (everyone %t, stubborn %t)", f.name, f.times, f.everyone, f.stubborn)

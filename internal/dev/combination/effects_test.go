@@ -47,9 +47,9 @@ func checkEffects(h *history, report reporter) {
 	}
 }
 
-// checkAttempts lets only a failure on purpose use an attempt, so an outage of the database may not.
+// checkAttempts lets only a failure on purpose use an attempt, so an outage of the database may not, nor may Later.
 func checkAttempts(h *history, report reporter) {
-	if !h.hasInbox() {
+	if !h.hasInbox() && !h.anyPutOff() {
 		return
 	}
 	failures := map[int32]int32{}

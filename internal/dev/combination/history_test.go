@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/dev/combination/actor/service"
@@ -19,6 +20,9 @@ type history struct {
 	// With the inbox, effects has the process of each row, by job. It is read when the history is judged.
 	effects map[int32][]int32
 	arrivals
+	// With schedules, ticks holds the cron job's runs. One of them has to be later than ticksOwedAfter.
+	ticks          []service.Tick
+	ticksOwedAfter time.Time
 
 	byJob map[int32][]int // places; those of records with no job are under 0
 }
@@ -103,9 +107,9 @@ func (h *history) isParked(job int32) bool {
 	return slices.ContainsFunc(h.parked, func(p parking) bool { return p.job == job })
 }
 
-// allHealthy reports whether no job fails or kills.
+// allHealthy reports whether no job fails, kills or is put off.
 func (h *history) allHealthy() bool {
-	return !slices.ContainsFunc(h.jobs, func(j service.Job) bool { return j.Fails > 0 || j.Kills })
+	return !h.anyPutOff() && !slices.ContainsFunc(h.jobs, func(j service.Job) bool { return j.Fails > 0 || j.Kills || j.Needs != 0 })
 }
 
 // unfinished returns the jobs that are neither handled nor parked, given the processes that are running.
@@ -146,7 +150,7 @@ func (h *history) openRuns(job int32) (processes []int32) {
 }
 
 func endsRun(e service.Event) bool {
-	return e == service.Succeeded || e == service.Failed || e == service.Cancelled
+	return e == service.Succeeded || e == service.Failed || e == service.Cancelled || e == service.PutOff
 }
 
 // runner returns the living process that last began a job and still runs it, or 0.

@@ -12,6 +12,7 @@ type instance interface {
 	// stop asks it to stop. The result waits for that, and says whether it was clean.
 	stop() (wait func() bool)
 	disconnect()
+	setPaused(bool) error
 	healthy() bool
 	ended() bool
 	output() string
@@ -41,7 +42,7 @@ func (s *stage) join() {
 }
 
 func (s *stage) config(process int32) service.Config {
-	c := service.Config{Dir: s.dir, Process: process, Listener: s.listener, Queue: s.settings}
+	c := service.Config{Dir: s.dir, Process: process, Listener: s.listener, Queue: s.settings, Ticks: s.schedules, Timeouts: s.timeouts}
 	if s.hasInbox() {
 		c.Database = s.database.url
 	}

@@ -62,15 +62,23 @@ func (p *process) writeNotes(notes ...service.Note) error {
 	if err != nil {
 		return err
 	}
+	return p.post("notes", body)
+}
+
+func (p *process) setPaused(paused bool) error {
+	return p.post("paused/"+strconv.FormatBool(paused), nil)
+}
+
+func (p *process) post(path string, body []byte) error {
 	client := &http.Client{Transport: probeClient.Transport, Timeout: time.Minute}
-	answer, err := client.Post(p.probes+"notes", "application/json", bytes.NewReader(body))
+	answer, err := client.Post(p.probes+path, "application/json", bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	defer answer.Body.Close()
 	if answer.StatusCode != http.StatusOK {
 		cause, _ := io.ReadAll(answer.Body)
-		return fmt.Errorf("write notes: %s: %s", answer.Status, cause)
+		return fmt.Errorf("post %s: %s: %s", path, answer.Status, cause)
 	}
 	return nil
 }

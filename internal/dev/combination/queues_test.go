@@ -43,6 +43,8 @@ type setup struct {
 	prefix        string
 	deliveryLimit bool
 	instances     int
+	schedules     bool // jobs schedule and cancel reminders, and a cron job ticks
+	timeouts      bool
 }
 
 // newSetup gives the queue two retries. The second delay is long enough for a fault to strike in it.

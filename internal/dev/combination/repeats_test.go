@@ -24,10 +24,14 @@ func checkRepeats(h *history, report reporter) {
 		if !again {
 			continue
 		}
-		if !slices.ContainsFunc(disruptions, func(d span) bool { return h.published(r.Job) < d.to && d.from < place }) {
+		if !h.mayRepeat(disruptions, r.Job, place) {
 			report(r.Job, "succeeded, and ran again in process %d", r.Process)
 		}
 	}
+}
+
+func (h *history) mayRepeat(disruptions []span, job int32, place int) bool {
+	return slices.ContainsFunc(disruptions, func(d span) bool { return h.published(job) < d.to && d.from < place })
 }
 
 // span is a stretch of a history, by its places.

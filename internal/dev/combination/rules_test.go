@@ -39,6 +39,12 @@ var (
 		{"5, nothing is repeated without cause", checkRepeats},
 		oneEffect,
 		noAttemptLost,
+		{"7, nothing scheduled is lost", checkRemindersCome},
+		{"7, nothing is sent that is early or cancelled", checkReminders},
+		{"7, each tick has one id", checkTicks},
+		{"8, the rate holds", checkRate},
+		{"8, Later waits", checkLater},
+		{"8, a pause stops one instance", checkPauses},
 	}
 )
 

@@ -40,7 +40,7 @@ func (s *stage) publishSlow(gate int, stubborn bool) (ids []int32) {
 // probeBeside records it if slow jobs that have merely come back are run alone.
 // They should all be running, and a new job should get past them if there is room for it.
 func (s *stage) probeBeside(slow []int32) {
-	if s.workers() == 1 || s.settings.PerInstance || s.count(service.Died) > 0 {
+	if s.workers() == 1 || s.settings.PerInstance || s.count(service.Died) > 0 || s.hasBreaker() && !s.allHealthy() {
 		return
 	}
 	probe := s.publish(service.Job{Key: "probe"})

@@ -33,10 +33,12 @@ type stage struct {
 	database   *database
 	subscriber *subscriber
 
-	members  []*member // the instances that should be running
-	everyone []*member // those that have ended too
-	declared time.Time // when the queues were made
-	gates    int
+	members     []*member // the instances that should be running
+	everyone    []*member // those that have ended too
+	declared    time.Time // when the queues were made
+	gates       int
+	nudged      time.Time
+	cancellable []int32 // the jobs with a reminder that no job cancels yet
 	// patience is how long nothing may happen before the service counts as stuck.
 	patience time.Duration
 }
@@ -68,6 +70,9 @@ func (s *stage) finish() {
 	s.awaitReady()
 	s.publishWave()
 	s.settle()
+	if s.schedules {
+		s.outlastSchedules()
+	}
 	s.survivors = nil
 	for _, m := range s.members {
 		s.survivors = append(s.survivors, m.id)
@@ -77,21 +82,29 @@ func (s *stage) finish() {
 }
 
 // settle waits until each job is handled or parked, for as long as that comes nearer.
-// With the inbox it waits for the follow-ups too.
-func (s *stage) settle() {
+// With the inbox it waits for the follow-ups and reminders too. It reports whether all came.
+func (s *stage) settle() bool {
 	left := func() (jobs, deaths int) {
 		var running []int32
 		for _, m := range s.members {
 			running = append(running, m.id)
 		}
-		return len(s.unfinished(running)) + s.followUpsDue(), min(s.count(service.Killing), 2*mostDeaths)
+		return len(s.unfinished(running)) + s.followUpsDue() + len(s.remindersDue()), min(s.count(service.Killing), 2*mostDeaths)
 	}
 	s.catchUp()
 	for jobs, deaths := left(); jobs > 0; jobs, deaths = left() {
-		if !s.await(func() bool { j, d := left(); return j < jobs || d > deaths }) {
-			return
+		if !s.await(func() bool {
+			j, d := left()
+			nearer := j < jobs || d > deaths
+			if !nearer {
+				s.nudge()
+			}
+			return nearer
+		}) {
+			return false
 		}
 	}
+	return true
 }
 
 // await polls, since a file gives no signal. Running out of patience is no

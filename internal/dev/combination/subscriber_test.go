@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/fx"
 
@@ -14,8 +15,17 @@ import (
 
 // arrivals is what has left the service's outbox, in order and with its duplicates.
 type arrivals struct {
-	followUps []followUp
-	notes     []service.Note
+	followUps  []followUp
+	notes      []service.Note
+	reminders  []reminder
+	cancellers []int32 // the jobs that cancelled a reminder in time
+}
+
+// reminder is one arrival of a job's reminder.
+type reminder struct {
+	job            int32
+	messageID      string
+	stamp, arrived time.Time
 }
 
 // followUp is one arrival of a job's follow-up event.
@@ -49,6 +59,7 @@ type subscription struct {
 	_ listener.Queue                   `queue:"arrivals"`
 	_ listener.Topic[service.FollowUp] `method:"FollowUp"`
 	_ listener.Topic[service.Note]     `method:"Note"`
+	_ listener.Topic[service.Reminder] `method:"Reminder"`
 
 	To *subscriber `inject:""`
 }
@@ -57,6 +68,17 @@ func (s *subscription) FollowUp(ctx context.Context, e service.FollowUp) error {
 	s.To.mu.Lock()
 	defer s.To.mu.Unlock()
 	s.To.seen.followUps = append(s.To.seen.followUps, followUp{e.Job, listener.Delivery(ctx).MessageID})
+	if e.InTime {
+		s.To.seen.cancellers = append(s.To.seen.cancellers, e.Job)
+	}
+	return nil
+}
+
+func (s *subscription) Reminder(ctx context.Context, e service.Reminder) error {
+	s.To.mu.Lock()
+	defer s.To.mu.Unlock()
+	d := listener.Delivery(ctx)
+	s.To.seen.reminders = append(s.To.seen.reminders, reminder{e.Job, d.MessageID, d.Time, time.Now()})
 	return nil
 }
 

@@ -61,6 +61,8 @@ func (h *hosted) disconnect() {
 	h.bus.Up()
 }
 
+func (h *hosted) setPaused(paused bool) error { return h.SetPaused(paused) }
+
 func (h *hosted) healthy() bool  { return h.Host.Health() == nil }
 func (h *hosted) ended() bool    { return false }
 func (h *hosted) output() string { return "" }

@@ -13,6 +13,9 @@ func (s *stage) judge(by []rule) {
 	if s.hasInbox() {
 		s.effects = s.database.effects()
 	}
+	if s.schedules {
+		s.readTicks()
+	}
 	broken := false
 	for _, r := range by {
 		if found := r.breaches(&s.history); len(found) > 0 {

@@ -2,7 +2,8 @@
 // disturbs. Its argument is a [service.Config] in JSON, and NIJN_URL names its broker.
 //
 // This folder uses only nijn's public API and nothing else from the
-// repository, so that a copy of it builds against the released commit.
+// repository, so that a copy of it builds against the released commit,
+// with the build tag "released".
 package main
 
 import (
@@ -54,6 +55,11 @@ func run() error {
 		return err
 	}
 	http.HandleFunc("POST /notes", writeNotes(s))
+	http.HandleFunc("/paused/{state}", func(w http.ResponseWriter, r *http.Request) {
+		if err := s.SetPaused(r.PathValue("state") == "true"); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	})
 	http.Handle("/ready", s.Host.HealthHandler())
 	<-stopping.Done()
 	return s.Close()

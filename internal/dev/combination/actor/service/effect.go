@@ -16,6 +16,15 @@ type FollowUp struct {
 	publisher.DomainEvent `topic:"combination.follow-up"`
 
 	Job int32
+	// InTime says that the job has cancelled a reminder in time.
+	InTime bool
+}
+
+// Reminder is what a job schedules.
+type Reminder struct {
+	publisher.DomainEvent `topic:"combination.reminder"`
+
+	Job int32
 }
 
 // takeEffect writes a job's row and its follow-up, in the handler's transaction.
@@ -23,5 +32,9 @@ func (w *worker) takeEffect(ctx context.Context, p *publisher.Publisher, j Job) 
 	if _, err := outbox.Tx(ctx).Exec(ctx, `INSERT INTO effects VALUES ($1, $2)`, j.ID, w.config.Process); err != nil {
 		return err
 	}
-	return p.With(outbox.Key(j.Key)).Publish(ctx, FollowUp{Job: j.ID})
+	inTime, err := keepDiary(ctx, p, j)
+	if err != nil {
+		return err
+	}
+	return p.With(outbox.Key(j.Key)).Publish(ctx, FollowUp{Job: j.ID, InTime: inTime})
 }

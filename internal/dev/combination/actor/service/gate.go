@@ -16,11 +16,17 @@ func OpenGate(dir string, gate int) error { return os.WriteFile(gatePath(dir, ga
 
 func gatePath(dir string, gate int) string { return filepath.Join(dir, "gate-"+strconv.Itoa(gate)) }
 
+// isOpen is true for gate 0, which is none.
+func isOpen(dir string, gate int) bool {
+	if gate == 0 {
+		return true
+	}
+	_, err := os.Stat(gatePath(dir, gate))
+	return err == nil
+}
+
 func awaitGate(ctx context.Context, dir string, gate int) error {
-	for gate != 0 {
-		if _, err := os.Stat(gatePath(dir, gate)); err == nil {
-			break
-		}
+	for !isOpen(dir, gate) {
 		select {
 		case <-time.After(10 * time.Millisecond):
 		case <-ctx.Done():

@@ -28,9 +28,32 @@ type Job struct {
 	// Fails is how many attempts fail.
 	Fails int
 	// Kills ends the process.
-	Kills   bool
+	Kills bool
+	// Needs, if set, makes it fail until that gate is open.
+	Needs int
+	// Ripe is the time until which the handler puts it off, each time for [PutOffFor].
+	Ripe time.Time
+	// Hangs has it sent as a [Hanging].
+	Hangs bool
+	// Remind, if set, is when its [Reminder] is due. Cancels is a job whose reminder it
+	// cancels. Both are for the [Inbox] listener.
+	Remind  time.Time
+	Cancels int32
 	Padding string
 }
+
+// PutOffFor is longer than the first retry's delay, and shorter than the second's.
+const PutOffFor = 80 * time.Millisecond
+
+// Hanging is a job whose handler waits until its timeout ends the attempt.
+type Hanging struct {
+	publisher.DomainEvent `topic:"combination.hanging"`
+
+	ID  int32
+	Key string
+}
+
+var errUnripe = errors.New("not yet")
 
 // worker is what all the handlers have in common.
 type worker struct {
@@ -62,6 +85,9 @@ func (w *worker) runAfter(ctx context.Context, first func() error, step int32, j
 		if err := w.obey(ctx, j, deliveries[i].Attempt); errors.Is(err, ErrOnPurpose) {
 			record(Failed)
 			return err
+		} else if errors.Is(err, errUnripe) {
+			record(PutOff)
+			return putOff()
 		} else if err != nil {
 			record(Cancelled)
 			return err
@@ -84,8 +110,11 @@ func (w *worker) obey(ctx context.Context, j Job, attempt int) error {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL) // a process may always signal itself
 		select {}
 	}
-	if attempt <= j.Fails {
+	if attempt <= j.Fails || !isOpen(w.config.Dir, j.Needs) {
 		return ErrOnPurpose
+	}
+	if time.Now().Before(j.Ripe) {
+		return errUnripe
 	}
 	return nil
 }

@@ -27,7 +27,8 @@ const (
 	Succeeded // with the inbox, the commit is yet to come
 	Failed
 	Cancelled // its context ended, or it lost its database
-	Killing   // the job is about to end its process
+	PutOff
+	Killing // the job is about to end its process
 )
 
 // The test writes these.
@@ -48,6 +49,9 @@ const (
 	FloodOver
 	Weighed // MiB is the process's heap
 	HeldUp  // the job could not run beside slow ones, although workers were free
+	Paused
+	Resuming
+	HeldBack // the other instances did not finish the jobs while the process was paused
 )
 
 var eventNames = map[Event]string{
@@ -57,7 +61,7 @@ var eventNames = map[Event]string{
 	Disconnecting: "disconnecting", Reconnected: "reconnected", KillingBroker: "killing the broker",
 	BrokerBack: "the broker is back", Flooding: "sending large jobs", FloodOver: "the large jobs are done",
 	KillingDatabase: "killing the database", DatabaseBack: "the database is back",
-	Weighed: "weighed", HeldUp: "held up",
+	Weighed: "weighed", HeldUp: "held up", PutOff: "put off", Paused: "paused", Resuming: "resuming", HeldBack: "held the others back",
 }
 
 func (r Record) String() string {

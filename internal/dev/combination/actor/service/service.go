@@ -29,6 +29,10 @@ type Config struct {
 	Queue    hostbuilder.Queue
 	// Database is the URL of a PostgreSQL that has the [EffectsTable]. Only the [Inbox] listener needs it.
 	Database string
+	// Ticks adds a cron job for each second. It needs the database.
+	Ticks bool
+	// Timeouts adds the handler for [Hanging].
+	Timeouts bool
 }
 
 // Service is a running instance.
@@ -53,7 +57,7 @@ func Start(b *hostbuilder.Builder, c Config) (*Service, error) {
 		}
 		b.RegisterDependencies(fx.Supply(s.database.Pool), outbox.Module(), fx.Populate(&s.outbox))
 	}
-	s.Host, err = b.AddListeners(listeners[c.Listener]).
+	s.Host, err = b.AddListeners(listeners[c.Listener]).AddListeners(c.timeListeners()...).
 		DeclareQueue(QueueName, c.Queue).
 		RegisterDependencies(fx.Supply(&worker{c, journal})).
 		WithShutdownTimeout(ShutdownTimeout).
