@@ -157,7 +157,7 @@ func flood(s *stage, _ fault) {
 	for i := range quick {
 		quick[i].Key = s.healthyJob().Key
 	}
-	s.publish(quick...)
+	s.send(quick...)
 	s.settle()
 
 	gate, padding := s.newGate(), strings.Repeat("x", 1<<20)
