@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -29,6 +28,7 @@ type cron struct {
 	*relay
 	publisher *publisher.Publisher
 	queues    []string // all that the service reads
+	started   time.Time
 	failing   reminder
 
 	mu   sync.Mutex // guards each job's Until
@@ -48,6 +48,7 @@ func (c *cron) adopt(s *routes.Service) {
 // start finds out where each job goes on from.
 func (c *cron) start(ctx context.Context) error {
 	now := c.now()
+	c.started = now
 	stored, err := c.db.Jobs(ctx, c.settings.Prefix)
 	if err != nil {
 		return fmt.Errorf("read the cron jobs: %w", err)
@@ -115,44 +116,10 @@ func (c *cron) run(looking, sending context.Context) {
 		}
 		if err != nil && looking.Err() == nil {
 			if pause = pauseAfterFault; c.failing.isDue() {
-				c.log.Warn("cannot publish a cron tick yet; it is tried again until the next one is due", "cause", err.Error())
+				c.log.Warn("cannot publish a cron tick yet; it is tried again", "cause", err.Error())
 			}
 		}
 		wait.For(looking, pause)
 	}
 	c.keepRules(sending)
-}
-
-// tick publishes each job's latest tick that has not been dealt with. One that fails holds up no other.
-func (c *cron) tick(ctx context.Context) (err error) {
-	for _, j := range c.jobs {
-		state := c.stateOf(j)
-		if state.Until = latestTick(j.tag.Next, state.Until, c.now()); state.Until.IsZero() {
-			continue
-		}
-		if failure := c.publish(ctx, j, state); failure != nil {
-			err = errors.Join(err, fmt.Errorf("outbox: the tick of %s at %s: %w", state.Task, state.Until.UTC().Format(time.RFC3339), failure))
-			continue
-		}
-		c.mu.Lock()
-		if state.Until.After(j.Until) {
-			j.Until = state.Until
-		}
-		c.mu.Unlock()
-	}
-	return err
-}
-
-// next returns the earliest tick that has not been dealt with, or zero.
-func (c *cron) next() (first time.Time) {
-	for _, j := range c.jobs {
-		first = earlier(first, j.tag.Next(c.stateOf(j).Until))
-	}
-	return first
-}
-
-func (c *cron) stateOf(j *cronJob) store.Job {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return j.Job
 }

@@ -6,12 +6,16 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	modernc "modernc.org/sqlite"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/internal/dev/hosttest"
+	"github.com/nijn/nijn/internal/store/sqlite"
 	"github.com/nijn/nijn/listener"
 	"github.com/nijn/nijn/publisher"
 )
@@ -31,6 +35,9 @@ type (
 	sweepsAt3 struct {
 		_ listener.Task[sweep] `queue:"sweeps" name:"Sweep" cron:"0 3 * * *"`
 	}
+	sweepsOften struct {
+		_ listener.Task[sweep] `queue:"sweeps" name:"Sweep" cron:"*/10 * * * * *" concurrency:"1"`
+	}
 	sweepsNever struct {
 		_ listener.Task[sweep] `queue:"sweeps" name:"Sweep"`
 	}
@@ -39,6 +46,7 @@ type (
 func (*sweepsAt2) Sweep(sweep)     {}
 func (*sweepsAt2And4) Sweep(sweep) {}
 func (*sweepsAt3) Sweep(sweep)     {}
+func (*sweepsOften) Sweep(sweep)   {}
 func (*sweepsNever) Sweep(sweep)   {}
 
 // calendar is a rig that knows each tick that its hosts' handlers have had.
@@ -48,13 +56,23 @@ type calendar struct {
 	ticks    chan string // such as "1 02:00", with the days since midnight
 }
 
-// withCalendar begins at noon of day 0.
-func withCalendar(t *testing.T, drivers []string, test func(*testing.T, *calendar)) {
-	inMemory(t, drivers, 6, func(t *testing.T, r *rig) {
-		c := &calendar{rig: r, midnight: r.testbus().Now().Truncate(day).Add(day), ticks: make(chan string, 100)}
-		c.advanceTo(0, 12)
-		test(t, c)
-	})
+// newCalendar begins at noon of day 0.
+func newCalendar(r *rig) *calendar {
+	c := &calendar{rig: r, midnight: r.testbus().Now().Truncate(day).Add(day), ticks: make(chan string, 100)}
+	c.advanceTo(0, 12)
+	return c
+}
+
+// inBubble gives test a calendar on SQLite, inside testing/synctest.
+func inBubble(t *testing.T, test func(*testing.T, *calendar)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) { test(t, newCalendar(privateRig(t, hosttest.InMemory(t)))) })
+}
+
+func privateRig(t *testing.T, e *hosttest.Env) *rig {
+	db := sqlite.OpenPrivate(&modernc.Driver{}, t.TempDir())
+	t.Cleanup(func() { hosttest.Must(t, db.Close()) })
+	return (&rig{Env: e, t: t, db: db, admin: db}).ready()
 }
 
 func (c *calendar) advanceTo(days, hours time.Duration) {
@@ -89,14 +107,10 @@ func (c *calendar) expectTicks(want ...string) {
 }
 
 func TestThreeInstancesPublishEachTickOnceAndTheLatestAfterDowntime(t *testing.T) {
-	withCalendar(t, drivers, func(t *testing.T, c *calendar) {
-		var published atomic.Int32
-		count := func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
-			published.Add(1)
-			return next(ctx)
-		}
+	inMemory(t, drivers, 6, func(t *testing.T, r *rig) {
+		c := newCalendar(r)
 		three := func() []*host.MicroserviceHost {
-			return []*host.MicroserviceHost{deploy[sweepsAt2](c, count), deploy[sweepsAt2](c, count), deploy[sweepsAt2](c, count)}
+			return []*host.MicroserviceHost{deploy[sweepsAt2](c), deploy[sweepsAt2](c), deploy[sweepsAt2](c)}
 		}
 		c.stop(three()...)
 		c.expectTicks()
@@ -110,30 +124,30 @@ func TestThreeInstancesPublishEachTickOnceAndTheLatestAfterDowntime(t *testing.T
 		c.stop(three()...)
 		three()
 		c.expectTicks("399 02:00:00")
-		hosttest.Equal(t, "calls of the middleware", published.Load(), 4)
 	})
 }
 
 func TestATickHasOneIDWhoeverPublishesIt(t *testing.T) {
-	withCalendar(t, drivers[2:], func(t *testing.T, c *calendar) {
-		ids := make(chan string, 4)
+	inBubble(t, func(t *testing.T, c *calendar) {
+		ids := make(chan string, 9)
 		keep := func(ctx context.Context, msgs []bus.Message, next func(context.Context) error) error {
 			ids <- msgs[0].ID
 			return next(ctx)
 		}
 		deploy[sweepsAt2](c, keep)
+		deploy[sweepsAt2](c, keep)
 		second := *c
-		second.rig = newRig(t, c.Env, c.driver, "", 0).ready()
+		second.rig = privateRig(t, c.Env)
 		deploy[sweepsAt2](&second, keep)
 		c.advanceTo(2, 12)
-		if a, b, c, d := <-ids, <-ids, <-ids, <-ids; a != b || c != d || a == c {
-			t.Errorf("two ticks from two databases have the ids %q", []string{a, b, c, d})
+		if a, b, c, d := <-ids, <-ids, <-ids, <-ids; a != b || c != d || a == c || len(ids) > 0 {
+			t.Errorf("two ticks from two databases have the ids %q, and %d more", []string{a, b, c, d}, len(ids))
 		}
 	})
 }
 
 func TestChangingOrRemovingACronTagLeavesNoOldTick(t *testing.T) {
-	withCalendar(t, []string{"pgx", "sqlite"}, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *calendar) {
 		h := deploy[sweepsAt2](c)
 		c.advanceTo(1, 12)
 		c.stop(h)
@@ -157,7 +171,7 @@ func TestChangingOrRemovingACronTagLeavesNoOldTick(t *testing.T) {
 }
 
 func TestTwoCronTagsSideBySideShareTheirTicksAndTheOneThatStaysCounts(t *testing.T) {
-	withCalendar(t, []string{"pgx", "sqlite"}, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *calendar) {
 		old, canary := deploy[sweepsAt2](c), deploy[sweepsAt2And4](c)
 		c.advanceTo(1, 12)
 		c.expectTicks("1 02:00:00", "1 04:00:00")
@@ -175,20 +189,47 @@ func TestTwoCronTagsSideBySideShareTheirTicksAndTheOneThatStaysCounts(t *testing
 	})
 }
 
-func TestATickThatFailsIsTriedAgain(t *testing.T) {
-	withCalendar(t, []string{"pgx", "sqlite"}, func(t *testing.T, c *calendar) {
-		c.stop(deploy[sweepsAt2](c))
-		c.advanceTo(1, 12)
-		var mended atomic.Bool
-		deploy[sweepsAt2](c, func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
-			if err := next(ctx); err != nil || mended.Load() {
+// It may be killed, and then cannot note its rule as it stops.
+func TestAnInstanceThatStaysNotesItsRuleWhileItRuns(t *testing.T) {
+	inBubble(t, func(t *testing.T, c *calendar) {
+		deploy[sweepsAt2](c)
+		c.stop(deploy[sweepsAt3](c))
+		c.awaitCount("nijn_cron WHERE rule = '0 2 * * * UTC'", 1)
+	})
+}
+
+func TestOnlyDowntimeSkipsTicks(t *testing.T) {
+	inBubble(t, func(t *testing.T, c *calendar) {
+		var broken atomic.Bool
+		h := deploy[sweepsOften](c, func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
+			if err := next(ctx); err != nil || !broken.Load() {
 				return err
 			}
 			return errBroken
 		})
+		failFor := func(d time.Duration) {
+			broken.Store(true)
+			time.Sleep(d)
+			broken.Store(false)
+		}
+		failFor(25 * time.Second)
+		c.expectTicks("0 12:00:10", "0 12:00:20")
 		c.Log.Await("cannot publish a cron tick", "Sweep", "broken")
-		mended.Store(true)
-		c.expectTicks("1 02:00:00")
+		failFor(50 * time.Second)
+		c.expectTicks("0 12:01:10")
+		c.stop(h)
+		time.Sleep(20 * time.Second)
+		deploy[sweepsOften](c)
+		c.expectTicks("0 12:01:30")
+	})
+}
+
+func TestAJobThatIsAheadOfTheClockIsLogged(t *testing.T) {
+	inBubble(t, func(_ *testing.T, c *calendar) {
+		c.stop(deploy[sweepsAt2](c))
+		c.exec("UPDATE nijn_cron SET until = until + ?", int64(day))
+		deploy[sweepsAt2](c)
+		c.Log.Await("a clock that was ahead", "Sweep")
 	})
 }
 

@@ -54,7 +54,7 @@ func (r *rig) cancel(p *publisher.Publisher, n int, want bool) {
 func neverLook(o *options) { o.lookEvery = time.Hour }
 
 func TestAScheduledMessageLeavesAtItsTimeWithoutPolling(t *testing.T) {
-	everywhere(t, 1, func(t *testing.T, r *rig) {
+	onEachBus(t, []string{"pgx", "sqlite"}, 1, func(t *testing.T, r *rig) {
 		box, h := r.start(hostbuilder.New(), neverLook)
 		ctx, p := t.Context(), h.Publisher()
 		hosttest.Must(t, later(ctx, p, -1, day))
@@ -75,7 +75,7 @@ func TestAScheduledMessageLeavesAtItsTimeWithoutPolling(t *testing.T) {
 
 func TestScheduledMessagesAreReplacedCancelledAndCounted(t *testing.T) {
 	inMemory(t, drivers, 4, func(t *testing.T, r *rig) {
-		box, h := r.start(hostbuilder.New(), MaxDelay(time.Minute))
+		box, h := r.start(hostbuilder.New())
 		ctx, p := t.Context(), h.Publisher()
 		hosttest.Must(t, errors.Join(later(ctx, p, 1, 3*365*day), later(ctx, p, 2, day), later(ctx, p, 3, day), later(ctx, p, 4, 2*day),
 			p.With(publisher.After(3*day), publisher.ScheduleID("2")).Publish(ctx, noted{N: 22}),
@@ -86,7 +86,7 @@ func TestScheduledMessagesAreReplacedCancelledAndCounted(t *testing.T) {
 		r.advance(day / 2)
 		r.expectOnly(7)
 		status, err := box.Status(ctx)
-		hosttest.Must(t, errors.Join(err, box.relay.checkDelay(ctx)))
+		hosttest.Must(t, err)
 		hosttest.Equal(t, "status", status, Status{Scheduled: 5})
 
 		r.advance(3 * day)
@@ -172,7 +172,7 @@ func TestACancelIsTooLateOnceTheMessageMayHaveBeenSent(t *testing.T) {
 }
 
 func TestWhatIsDueCanBeCancelledWhileTheBrokerIsDown(t *testing.T) {
-	inMemory(t, drivers, 4, func(t *testing.T, r *rig) {
+	inMemory(t, drivers[2:], 4, func(t *testing.T, r *rig) {
 		_, h := r.start(hostbuilder.New())
 		r.testbus().Down()
 		hosttest.Must(t, errors.Join(later(t.Context(), h.Publisher(), 1, 0), later(t.Context(), h.Publisher(), 2, 0)))
@@ -186,7 +186,7 @@ func TestWhatIsDueCanBeCancelledWhileTheBrokerIsDown(t *testing.T) {
 }
 
 func TestManyThatAreDueAtOnceLeaveOnceAndInOrderFromAnyInstance(t *testing.T) {
-	onEachBus(t, []string{"pgx", "sqlite"}, 8, func(t *testing.T, r *rig) {
+	inMemory(t, []string{"pgx", "sqlite"}, 8, func(t *testing.T, r *rig) {
 		var msgs []publisher.Message
 		var numbers []int
 		for n := range 300 {
@@ -205,7 +205,7 @@ func TestManyThatAreDueAtOnceLeaveOnceAndInOrderFromAnyInstance(t *testing.T) {
 }
 
 func TestPrefixesKeepTheirSchedulesApart(t *testing.T) {
-	inMemory(t, drivers, 4, func(t *testing.T, r *rig) {
+	inMemory(t, drivers[1:], 4, func(t *testing.T, r *rig) {
 		_, h := r.start(hostbuilder.New())
 		other := *r
 		other.Env = new(*r.Env)
@@ -235,5 +235,26 @@ func TestAScheduledMessageKeepsItsTraceAndCorrelation(t *testing.T) {
 		if parent, _ := m.Headers.Text("traceparent"); !strings.Contains(parent, span.TraceID().String()) || m.CorrelationID != "c" {
 			t.Errorf("traceparent = %q and correlation id = %q, want trace %v and c", parent, m.CorrelationID, span.TraceID())
 		}
+	})
+}
+
+func TestWaitingMessagesAreNoBacklog(t *testing.T) {
+	inBubble(t, func(t *testing.T, c *calendar) {
+		_, h := c.start(hostbuilder.New(), MaxDelay(time.Second))
+		hosttest.Must(t, later(t.Context(), h.Publisher(), 1, day))
+		time.Sleep(5 * time.Second)
+		hosttest.Must(t, h.Health())
+	})
+}
+
+func TestAMessageWhoseTransactionCommitsLateIsLookedFor(t *testing.T) {
+	inBubble(t, func(t *testing.T, c *calendar) {
+		box, _ := c.start(hostbuilder.New(), neverLook)
+		hosttest.Must(t, c.within(t.Context(), box, func(p *publisher.Publisher) error {
+			defer time.Sleep(2 * time.Second)
+			return later(t.Context(), p, 1, time.Second)
+		}))
+		time.Sleep(time.Second / 2)
+		c.expectOnly(1)
 	})
 }

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/nijn/nijn/host/hostbuilder"
@@ -41,4 +42,26 @@ func TestModuleNamesItsMistakes(t *testing.T) {
 	hosttest.Mentions(t, err, "there is no database", "*pgxpool.Pool")
 	_, err = hostbuilder.New().WithBus(b).RegisterDependencies(Module(KeepIDs(0))).CreateHost()
 	hosttest.Mentions(t, err, "KeepIDs", "above zero")
+}
+
+func TestAStepBackAndUpKeepsWhatIsScheduled(t *testing.T) {
+	inMemory(t, drivers[:1], 4, func(t *testing.T, r *rig) {
+		_, h := r.start(hostbuilder.New())
+		hosttest.Must(t, errors.Join(later(t.Context(), h.Publisher(), 1, day), h.Close()))
+		r.exec("UPDATE nijn_schema SET version = 2")
+		hosttest.Must(t, r.migrate())
+		r.start(hostbuilder.New())
+		r.advance(day)
+		r.expectOnly(1)
+	})
+}
+
+func TestSQLiteMigratesFromVersion2(t *testing.T) {
+	inMemory(t, drivers[2:], 4, func(t *testing.T, r *rig) {
+		r.exec("DROP TABLE nijn_schedule; DROP TABLE nijn_cron; UPDATE nijn_schema SET version = 2")
+		hosttest.Must(t, r.migrate())
+		_, h := r.start(hostbuilder.New())
+		hosttest.Must(t, later(t.Context(), h.Publisher(), 1, 0))
+		r.expect("seen", 1)
+	})
 }

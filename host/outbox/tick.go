@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/internal/store"
@@ -19,6 +21,54 @@ import (
 type cronJob struct {
 	store.Job
 	tag routes.Cron
+}
+
+// downAfter is how late a running instance can be before that counts as downtime.
+const downAfter = 30 * time.Second
+
+// tick publishes the ticks that have come. A job that fails holds up no other.
+func (c *cron) tick(ctx context.Context) (err error) {
+	now := c.now()
+	for _, j := range c.jobs {
+		err = errors.Join(err, c.catchUp(ctx, j, now))
+	}
+	return err
+}
+
+func (c *cron) catchUp(ctx context.Context, j *cronJob, now time.Time) error {
+	for {
+		state := c.stateOf(j)
+		tick := j.tag.Next(state.Until)
+		if tick.IsZero() || tick.After(now) {
+			return nil
+		}
+		if !tick.After(c.started) || now.Sub(tick) > downAfter {
+			tick = latestTick(j.tag.Next, state.Until, now)
+		}
+		state.Until = tick
+		if err := c.publish(ctx, j, state); err != nil {
+			return fmt.Errorf("outbox: the tick of %s at %s: %w", state.Task, tick.UTC().Format(time.RFC3339), err)
+		}
+		c.mu.Lock()
+		if tick.After(j.Until) { // a flush may have come further meanwhile
+			j.Until = tick
+		}
+		c.mu.Unlock()
+	}
+}
+
+// next returns the earliest tick that has not been dealt with, or zero.
+func (c *cron) next() (first time.Time) {
+	for _, j := range c.jobs {
+		first = earlier(first, j.tag.Next(c.stateOf(j).Until))
+	}
+	return first
+}
+
+func (c *cron) stateOf(j *cronJob) store.Job {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return j.Job
 }
 
 // latestTick returns the last tick after from that is not after now, or zero.
@@ -39,7 +89,6 @@ func latestTick(next func(after time.Time) time.Time, from, now time.Time) (late
 func (c *cron) publish(ctx context.Context, j *cronJob, state store.Job) error {
 	ctx, cancel := context.WithTimeout(ctx, c.settings.PublishTimeout)
 	defer cancel()
-	task, _ := reflect.New(j.tag.Message).Interface().(publisher.Message) // the marker takes only tasks
 	id := uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "nijn-cron:%q/%q/%q/%d", c.settings.Prefix, state.Queue, state.Task, state.Until.Unix()))
 	w := &writer{relay: c.relay}
 	defer w.ended()
@@ -48,8 +97,19 @@ func (c *cron) publish(ctx context.Context, j *cronJob, state store.Job) error {
 		return c.publisher.With(
 			publisher.Queue(state.Queue), publisher.At(state.Until),
 			publisher.Attach(delivery.Attachment{Schedule: dueNow{w}, Chosen: true, MessageID: id.String(), MessageName: state.Task}),
-		).Publish(ctx, task)
+		).Publish(ctx, zeroTask(j.tag.Message))
 	})
+}
+
+// zeroTask gives a task that holds a protobuf message an empty one, since nil cannot be sent.
+func zeroTask(t reflect.Type) publisher.Message {
+	task := reflect.New(t)
+	if holder, _ := codec.ProtobufKeys(t); holder != nil {
+		if field := task.Elem().FieldByIndex(holder); field.CanSet() {
+			field.Set(reflect.New(field.Type().Elem()))
+		}
+	}
+	return task.Interface().(publisher.Message) // the marker takes only tasks
 }
 
 // dueNow puts what it is to schedule straight in the outbox.

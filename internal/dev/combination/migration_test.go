@@ -8,8 +8,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/host/outbox"
 	"github.com/nijn/nijn/internal/dev/combination/actor/service"
 	"github.com/nijn/nijn/publisher"
 )
@@ -51,6 +56,7 @@ func (m migration) play(firstUpgrade func(migration)) {
 
 	firstUpgrade(m)
 	m.wantVersion(3)
+	remindNow := m.scheduleReminder()
 	m.work(old)
 	m.unjam("failed-before-the-upgrade")
 	m.stop(old)
@@ -71,6 +77,7 @@ func (m migration) play(firstUpgrade func(migration)) {
 	m.wantVersion(3)
 	m.stop(old)
 	m.repeatJobs(m.members[0])
+	remindNow()
 	m.conclude()
 
 	for _, j := range m.jobs {
@@ -130,6 +137,27 @@ func (m migration) work(writer *member) {
 func (m migration) repeatJobs(only *member) {
 	must(m.t, m.bus.Publish(m.t.Context(), m.sent.messages...))
 	m.work(only)
+}
+
+// scheduleReminder schedules a note for tomorrow, by a host that does not run. The function that it
+// returns checks that no instance has sent or lost it since, and then has one sent at once.
+func (m migration) scheduleReminder() (remindNow func()) {
+	const name = "reminder"
+	ctx := m.t.Context()
+	must(m.t, m.bus.Declare(ctx, bus.Topology{Queues: []bus.Queue{{Name: name, Kind: bus.Classic}}}))
+	h, err := hostbuilder.New().WithBus(m.bus).RegisterDependencies(fx.Supply(m.database.pool), outbox.Module()).CreateHost()
+	must(m.t, err)
+	m.t.Cleanup(func() { must(m.t, h.Close()) })
+	p := h.Publisher().With(publisher.Queue(name), publisher.ScheduleID(name))
+	must(m.t, p.With(publisher.After(24*time.Hour)).Publish(ctx, service.Note{}))
+	return func() {
+		inTime, err := p.Cancel(ctx, name)
+		if sent := m.rabbit.waitingIn(name); err != nil || !inTime || sent > 0 {
+			m.t.Fatalf("tomorrow's reminder was sent %d times, and Cancel = %v, %v", sent, inTime, err)
+		}
+		must(m.t, p.With(publisher.After(0)).Publish(ctx, service.Note{}))
+		m.require("the reminder to reach its queue", func() bool { return m.rabbit.waitingIn(name) > 0 })
+	}
 }
 
 const behindAJam = 5
