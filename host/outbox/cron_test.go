@@ -221,6 +221,10 @@ func TestOnlyDowntimeSkipsTicks(t *testing.T) {
 		time.Sleep(20 * time.Second)
 		deploy[sweepsOften](c)
 		c.expectTicks("0 12:01:30")
+		c.testbus().Down()
+		time.Sleep(40 * time.Second)
+		c.testbus().Up()
+		c.expectTicks("0 12:01:40", "0 12:01:50", "0 12:02:00", "0 12:02:10")
 	})
 }
 

@@ -176,7 +176,7 @@ func TestWhatIsDueCanBeCancelledWhileTheBrokerIsDown(t *testing.T) {
 		_, h := r.start(hostbuilder.New())
 		r.testbus().Down()
 		hosttest.Must(t, errors.Join(later(t.Context(), h.Publisher(), 1, 0), later(t.Context(), h.Publisher(), 2, 0)))
-		r.Log.Await("scheduled messages that are due")
+		r.Log.Await("cannot see to the scheduled messages")
 		r.cancel(h.Publisher(), 1, true)
 		r.testbus().Up()
 		r.expect("seen", 2)

@@ -38,16 +38,15 @@ func newScheduler(s *service, moved chan<- struct{}) *scheduler {
 // run also looks now and then for what other instances have scheduled, and for rows that a transaction has let go of.
 func (s *scheduler) run(looking, sending context.Context) {
 	for due := false; looking.Err() == nil; due = s.alarm.await(looking, s.lookEvery) {
+		var next time.Time
+		var err error
 		if !due {
-			next, _ := s.nextAfter(looking, time.Time{}) // the relay meets the same fault, and reports it
-			s.alarm.set(next)
-			continue
+			next, err = s.nextAfter(looking, time.Time{})
+		} else if next, err = s.moveAll(looking, sending); err != nil {
+			next = s.now().Add(pauseAfterFault)
 		}
-		next, err := s.moveAll(looking, sending)
-		if err != nil && wait.For(looking, pauseAfterFault) {
-			if next = s.now(); s.failing.isDue() {
-				s.log.Warn("cannot send the scheduled messages that are due yet; they stay in their table", "cause", err.Error())
-			}
+		if err != nil && looking.Err() == nil && s.failing.isDue() {
+			s.log.Warn("cannot see to the scheduled messages yet; they stay in their table", "cause", err.Error())
 		}
 		s.alarm.set(next)
 	}
