@@ -93,7 +93,8 @@ type Consumer interface {
 	Resume()
 
 	// Stalled says that the reader has n unsettled deliveries, so many of them
-	// held, and can go on with none until a hold ends. Zeros take that back. Only
+	// held, and can go on with none until a hold ends. Zeros say that it is not
+	// stalled. A reader that never calls it is, once each worker has a hold. Only
 	// a driver that can skip time has a use for it.
 	Stalled(n, held int)
 

@@ -26,18 +26,22 @@ type consumer struct {
 	lent, lentSize int
 	holding        int // how many of those lent are in a hold
 	stalled        stall
-	state          bus.State
-	leaving        bool // it hands the lock over once nothing is lent
-	paused         bool
-	stopped        bool
-	closed         bool
+	// workers is how many holds leave the reader with nothing to do, unless it says so itself, by Stalled.
+	workers int
+	state   bus.State
+	leaving bool // it hands the lock over once nothing is lent
+	paused  bool
+	stopped bool
+	closed  bool
 }
 
 // stall is what the reader last gave to Stalled, unless something has happened since.
 type stall struct{ lent, holding int }
 
 // isIdle reports whether nothing that c has can go on until a hold ends.
-func (c *consumer) isIdle() bool { return c.holding == c.lent || c.stalled == stall{c.lent, c.holding} }
+func (c *consumer) isIdle() bool {
+	return c.holding == c.lent || c.workers > 0 && c.holding >= c.workers || c.stalled == stall{c.lent, c.holding}
+}
 
 // Consume implements [bus.Bus].
 func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, error) {
@@ -45,7 +49,7 @@ func (b *Bus) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, er
 	if err != nil {
 		return nil, err
 	}
-	c := &consumer{bus: b, budget: budget.For(s, declared), changed: make(chan struct{}, 1)}
+	c := &consumer{bus: b, budget: budget.For(s, declared), workers: max(s.Workers, 1), changed: make(chan struct{}, 1)}
 	if c.topology, err = b.names.Topology(s.Topology); err != nil {
 		return nil, err
 	}
@@ -113,7 +117,7 @@ func (c *consumer) Want(n int) {
 
 func (c *consumer) Stalled(n, held int) {
 	c.locked(func() {
-		c.stalled = stall{n, held}
+		c.stalled, c.workers = stall{n, held}, 0
 		c.bus.broker.wake()
 	})
 }

@@ -27,7 +27,7 @@ func Run(t *testing.T, newBroker func(t *testing.T) Dial) { RunUnder(t, "", newB
 // broker's user may be limited to it.
 func RunUnder(t *testing.T, prefix string, newBroker func(t *testing.T) Dial) {
 	for _, p := range slices.Concat(lifePromises, topologyPromises, routingPromises,
-		publishPromises, limitPromises, consumePromises, movePromises, orderPromises, returnPromises, lockPromises, callPromises,
+		publishPromises, limitPromises, consumePromises, movePromises, orderPromises, returnPromises, lockPromises, pausePromises, callPromises,
 		storedPromises, temporaryPromises, prefixPromises, foreignPromises, streamPromises, historyPromises) {
 		t.Run(p.name, func(t *testing.T) {
 			dial := newBroker(t)

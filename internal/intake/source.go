@@ -58,6 +58,7 @@ func (q *queue) open(ctx context.Context, sub bus.Subscription, r role) (*source
 		return nil, err
 	}
 	s := &source{Consumer: consumer, role: r, window: newWindow(q.leastWant())}
+	s.Stalled(0, 0) // a hold keeps no worker here, so the driver is not to guess
 	closed := false
 	q.locked(func() {
 		if closed, q.sources = q.closed, append(slices.Clip(q.sources), s); q.resting {

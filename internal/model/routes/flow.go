@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/contract"
 	"github.com/nijn/nijn/internal/model/tags"
@@ -36,6 +38,9 @@ func (d *draft) checkFlow() {
 	case s.Ordered.On():
 		refuse("breaker", "queue %q is ordered, so its breaker could try no other message, and one bad message would stop it for good",
 			"remove breaker, or keep order with partition instead of ordered")
+	case s.Partition != "" && s.Prefetch > 0:
+		refuse("breaker", "queue %q has a partition and a fixed prefetch, so its breaker might find no other key to try, and one bad message would stop it for good",
+			"remove prefetch, which then follows the work, or breaker")
 	case s.Ack.Off():
 		refuse("breaker", "queue %q is not acknowledged, so each message that its breaker tried in an outage would be lost", "remove breaker or ack")
 	default:
@@ -63,4 +68,26 @@ func (d *draft) resolveFlow() {
 			m.Timeout = cmp.Or(m.timeout, s.Timeout).Limit()
 		}
 	}
+}
+
+// ackTimeout is how long a delivery may have to stay unsettled, or zero where the broker's own ack timeout is to hold.
+func (d *draft) ackTimeout() time.Duration {
+	var longest time.Duration
+	for _, h := range d.Handlers {
+		var all time.Duration // of the handlers that run on h's message
+		for _, other := range d.Handlers {
+			if other.Raw || other.Message == h.Message {
+				all += other.Timeout
+			}
+		}
+		longest = max(longest, all)
+	}
+	// A delivery may have waited a third of the default before it starts.
+	needed := longest + bus.DefaultAckTimeout/3
+	unbounded := slices.ContainsFunc(d.Handlers, func(h *Handler) bool { return h.Timeout == 0 && h.Kind != contract.Command })
+	if longest == 0 || d.NoAck || unbounded && needed <= bus.DefaultAckTimeout {
+		return 0
+	}
+	// The default is declared too, since the broker may be set to less.
+	return max(needed, bus.DefaultAckTimeout)
 }

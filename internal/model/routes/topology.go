@@ -2,6 +2,7 @@ package routes
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/model/contract"
@@ -30,6 +31,12 @@ func (d *draft) topology(declared *declarations) bus.Topology {
 		list = d.streamQueues
 	}
 	queues := list()
+	for i, q := range queues {
+		// These are the queues from which handlers get their messages.
+		if i == 0 || q.Name == d.Returns || slices.ContainsFunc(queues, func(of bus.Queue) bool { return of.Front == q.Name }) {
+			queues[i].AckTimeout = d.ackTimeout()
+		}
+	}
 	return bus.Topology{Exchanges: declared.exchangesOf(queues[0].Bindings), Queues: queues}
 }
 
