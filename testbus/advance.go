@@ -63,7 +63,7 @@ func (b *Bus) nextDue(ctx context.Context) (time.Time, error) {
 	for {
 		busy, serial, rung := b.isBusy(), br.serial, br.clock.rung.Load()
 		next, err := b.nextScheduled(ctx)
-		next = earlier(next, br.clock.next())
+		next = wait.Earlier(next, br.clock.next())
 		if err = errors.Join(err, b.finishWork(ctx, false, nil)); err != nil {
 			return next, err
 		}
@@ -74,12 +74,4 @@ func (b *Bus) nextDue(ctx context.Context) (time.Time, error) {
 		br.clock.ring()
 		br.mu.Lock()
 	}
-}
-
-// earlier takes the zero time for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 // hostOutbox is the outbox of a host on this broker.
@@ -43,7 +44,7 @@ func (b *Bus) flushOutboxes(ctx context.Context, retry bool) (sent bool, err err
 func (b *Bus) nextScheduled(ctx context.Context) (first time.Time, err error) {
 	err = b.askOutboxes(func(o *delivery.Outbox) error {
 		next, err := o.Next(ctx)
-		first = earlier(first, next)
+		first = wait.Earlier(first, next)
 		return err
 	})
 	return first, err

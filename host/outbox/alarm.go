@@ -31,7 +31,7 @@ type alarm struct {
 func (a *alarm) set(due time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if due = earlier(a.next, due); !due.Equal(a.next) {
+	if due = wait.Earlier(a.next, due); !due.Equal(a.next) {
 		a.next = due
 		wait.Signal(a.changed)
 	}
@@ -78,9 +78,9 @@ func (a *alarm) timeLeft() time.Duration {
 	now := a.now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	first := earlier(a.next, now.Add(time.Hour))
+	first := wait.Earlier(a.next, now.Add(time.Hour))
 	if len(a.expected) > 0 {
-		first = earlier(first, a.expected[0])
+		first = wait.Earlier(first, a.expected[0])
 	}
 	if !a.next.After(now) {
 		a.next = time.Time{}
@@ -89,12 +89,4 @@ func (a *alarm) timeLeft() time.Duration {
 		a.expected, a.passed = a.expected[1:], time.Now()
 	}
 	return first.Sub(now)
-}
-
-// earlier takes the zero time for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

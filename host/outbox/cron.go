@@ -56,7 +56,7 @@ func (c *cron) start(ctx context.Context) error {
 	for _, j := range c.jobs {
 		row := rowOf(stored, j.Job)
 		if j.Until = now; row.Rule == j.Rule {
-			j.Until = earlier(row.Until, now)
+			j.Until = wait.Earlier(row.Until, now)
 		}
 		if row.Until.Sub(now) > time.Minute {
 			c.log.Warn("a clock that was ahead has moved this cron job on, and it repeats no tick; to reset it, delete its row in nijn_cron",

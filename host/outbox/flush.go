@@ -41,7 +41,7 @@ func (r *relay) isFlushed(ctx context.Context) (bool, error) {
 // nextDue implements [delivery.Outbox.Next].
 func (r *relay) nextDue(ctx context.Context) (time.Time, error) {
 	next, err := r.scheduler.nextSinceFlush(ctx)
-	return earlier(next, r.cron.next()), err
+	return wait.Earlier(next, r.cron.next()), err
 }
 
 // hasNothingDue reports whether no row is waiting, and no failed one is due.

@@ -14,6 +14,7 @@ import (
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/internal/store"
+	"github.com/nijn/nijn/internal/wait"
 	"github.com/nijn/nijn/publisher"
 )
 
@@ -60,7 +61,7 @@ func (c *cron) catchUp(ctx context.Context, j *cronJob, now time.Time) error {
 // next returns the earliest tick that has not been dealt with, or zero.
 func (c *cron) next() (first time.Time) {
 	for _, j := range c.jobs {
-		first = earlier(first, j.tag.Next(c.stateOf(j).Until))
+		first = wait.Earlier(first, j.tag.Next(c.stateOf(j).Until))
 	}
 	return first
 }

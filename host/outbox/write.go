@@ -11,6 +11,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/delivery"
 	"github.com/nijn/nijn/internal/store"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 const headerKey = "outbox-key"
@@ -61,7 +62,7 @@ func (w *writer) Add(ctx context.Context, msgs []bus.Message, isTask func(int) b
 	if err := w.tx.Schedule(ctx, w.settings.Prefix, rows); err != nil {
 		return fmt.Errorf("outbox: %w", err)
 	}
-	if w.firstDue = earlier(w.firstDue, slot.Due); w.unseen {
+	if w.firstDue = wait.Earlier(w.firstDue, slot.Due); w.unseen {
 		w.scheduler.alarm.expect(slot.Due)
 	}
 	return nil

@@ -30,3 +30,11 @@ func Signal(c chan<- struct{}) {
 	default:
 	}
 }
+
+// Earlier returns the time that comes first. It takes the zero time for never.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
