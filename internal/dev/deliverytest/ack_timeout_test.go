@@ -2,6 +2,7 @@ package deliverytest
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -60,6 +61,37 @@ func TestTheAckTimeoutFailsOnlyAJobThatOutlastsIt(t *testing.T) {
 		r.send(s, r.items.spread(batchSize, 1)...)
 		r.start(s, take(350*time.Millisecond))
 		r.awaitAll()
+	})
+
+	t.Run("a timeout that is longer lifts it, and a pause, a rate and Later outlast it", func(t *testing.T) {
+		const longer = 3 * time.Second
+		limited, paced := manyWorkers, manyWorkers
+		limited.Queue.Timeout, paced.Queue.Rate = time.Minute, "20/m"
+		var rigs []*rig
+		begin := func(s service, h handler, items int) *instance {
+			r := newRabbitRig(t, node)
+			in := r.start(s, h)
+			r.send(s, r.items.spread(items, 1)...)
+			rigs = append(rigs, r)
+			return in
+		}
+		running := newRig(t).newGate()
+		paused := begin(partitioned, running.wait, 5)
+		rigs[0].awaitRuns(1)
+		hosttest.Must(t, paused.host.Pause(workQueue))
+		running.open()
+		begin(limited, take(longer), 1)
+		begin(paced, succeed, 2)
+		postponed := &postponer{}
+		begin(partitioned, postponed.putOff(longer), 1)
+		for _, r := range slices.Backward(rigs) {
+			if r == paused.rig {
+				hosttest.Must(t, paused.host.Resume(workQueue))
+			}
+			r.awaitAll()
+			r.expectFirstAttemptsOnly()
+		}
+		postponed.expectNoneEarly(t)
 	})
 
 	t.Run("short jobs that wait their turn run once", func(t *testing.T) {
