@@ -118,7 +118,7 @@ func checkTicks(h *history, report reporter) {
 	if !h.schedules {
 		return
 	}
-	undisturbed, ids := len(disruptionsIn(h)) == 0, map[int64]string{}
+	ids, repeated := map[int64]string{}, map[int64]bool{}
 	for _, t := range h.ticks {
 		switch first, again := ids[t.Time.Unix()]; {
 		case t.Time.Nanosecond() != 0:
@@ -127,10 +127,14 @@ func checkTicks(h *history, report reporter) {
 			report(0, "the tick of %v ran %v early", t.Time, t.Time.Sub(t.Ran))
 		case again && first != t.MessageID:
 			report(0, "the tick of %v has the ids %q and %q", t.Time, first, t.MessageID)
-		case again && undisturbed:
-			report(0, "the tick of %v ran twice, and nothing had failed", t.Time)
+		case again:
+			repeated[t.Time.Unix()] = true
 		}
 		ids[t.Time.Unix()] = t.MessageID
+	}
+	// A disruption may repeat the tick that is being sent and the one that is running. A stall of the machine can cost a relay its claim.
+	if most := 2*len(disruptionsIn(h)) + 1; len(repeated) > most {
+		report(0, "%d ticks ran more than once, want at most %d", len(repeated), most)
 	}
 	if !h.ticksGoOn() {
 		report(0, "no tick came after %v", h.ticksOwedAfter)

@@ -13,6 +13,7 @@ import (
 func TestTheScheduleRulesTellRightFromWrong(t *testing.T) {
 	due := time.Unix(100, 0)
 	onTime, tick := reminder{1, "x", due, due}, service.Tick{Time: due, Ran: due, MessageID: "a"}
+	next := service.Tick{Time: due.Add(time.Second), Ran: due.Add(time.Second), MessageID: "n"}
 	const outage = "dbkill 0; dbback 0;"
 	for _, tc := range []struct {
 		name, script string
@@ -33,7 +34,7 @@ func TestTheScheduleRulesTellRightFromWrong(t *testing.T) {
 		}, "early or cancelled"},
 
 		{"a tick twice", outage, func(h *history) { h.ticks = append(h.ticks, tick) }, ""},
-		{"a tick twice for no reason", "", func(h *history) { h.ticks = append(h.ticks, tick) }, "tick"},
+		{"each tick twice", "", func(h *history) { h.ticks = append(h.ticks, tick, next, next) }, "tick"},
 		{"a tick under two ids", outage, func(h *history) { h.ticks = append(h.ticks, service.Tick{Time: due, Ran: due, MessageID: "b"}) }, "tick"},
 		{"an early tick", "", func(h *history) { h.ticks[0].Ran = due.Add(-time.Microsecond) }, "tick"},
 		{"a tick off the second", "", func(h *history) { h.ticks[0].Time = due.Add(-time.Millisecond) }, "tick"},
