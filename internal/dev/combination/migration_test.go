@@ -8,8 +8,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"go.uber.org/fx"
 
 	"github.com/nijn/nijn/bus"
+	"github.com/nijn/nijn/host/hostbuilder"
+	"github.com/nijn/nijn/host/outbox"
 	"github.com/nijn/nijn/internal/dev/combination/actor/service"
 	"github.com/nijn/nijn/publisher"
 )
@@ -50,7 +55,8 @@ func (m migration) play(firstUpgrade func(migration)) {
 	m.jam(old, "failed-before-the-upgrade")
 
 	firstUpgrade(m)
-	m.wantVersion(2)
+	m.wantVersion(3)
+	remindNow := m.scheduleReminder()
 	m.work(old)
 	m.unjam("failed-before-the-upgrade")
 	m.stop(old)
@@ -68,9 +74,10 @@ func (m migration) play(firstUpgrade func(migration)) {
 	m.unjam("failed-before-the-step-back")
 
 	m.upgradeUnderLoad()
-	m.wantVersion(2)
+	m.wantVersion(3)
 	m.stop(old)
 	m.repeatJobs(m.members[0])
+	remindNow()
 	m.conclude()
 
 	for _, j := range m.jobs {
@@ -132,6 +139,27 @@ func (m migration) repeatJobs(only *member) {
 	m.work(only)
 }
 
+// scheduleReminder schedules a note for tomorrow, by a host that does not run. The function that it
+// returns checks that no instance has sent or lost it since, and then has one sent at once.
+func (m migration) scheduleReminder() (remindNow func()) {
+	const name = "reminder"
+	ctx := m.t.Context()
+	must(m.t, m.bus.Declare(ctx, bus.Topology{Queues: []bus.Queue{{Name: name, Kind: bus.Classic}}}))
+	h, err := hostbuilder.New().WithBus(m.bus).RegisterDependencies(fx.Supply(m.database.pool), outbox.Module()).CreateHost()
+	must(m.t, err)
+	m.t.Cleanup(func() { must(m.t, h.Close()) })
+	p := h.Publisher().With(publisher.Queue(name), publisher.ScheduleID(name))
+	must(m.t, p.With(publisher.After(24*time.Hour)).Publish(ctx, service.Note{}))
+	return func() {
+		inTime, err := p.Cancel(ctx, name)
+		if sent := m.rabbit.waitingIn(name); err != nil || !inTime || sent > 0 {
+			m.t.Fatalf("tomorrow's reminder was sent %d times, and Cancel = %v, %v", sent, inTime, err)
+		}
+		must(m.t, p.With(publisher.After(0)).Publish(ctx, service.Note{}))
+		m.require("the reminder to reach its queue", func() bool { return m.rabbit.waitingIn(name) > 0 })
+	}
+}
+
 const behindAJam = 5
 
 // jam writes a row for a queue that does not exist, and more rows of its key. The name is that of both key and queue.
@@ -169,7 +197,7 @@ func (m migration) wantTheReleaseRefused() {
 	m.rabbit.program = releasedActor(m.t)
 	p := m.rabbit.start(m.config(mostProcesses)).(*process)
 	m.require("the release to refuse the new tables", p.ended)
-	if code := p.Wait(); code != 1 || !strings.Contains(p.Output(), "the tables are at version 2") {
+	if code := p.Wait(); code != 1 || !strings.Contains(p.Output(), "the tables are at version 3") {
 		m.t.Fatalf("the release ended with code %d, want 1 and the tables' version:\n%s", code, p.Output())
 	}
 }
