@@ -98,6 +98,10 @@ type Consumer interface {
 	// a driver that can skip time has a use for it.
 	Stalled(n, held int)
 
+	// Working adds to the count of jobs that go on though their deliveries are
+	// settled. It too is only for a driver that can skip time.
+	Working(change int)
+
 	// HasAll reports whether the driver is sure that a reader with n unsettled
 	// deliveries has all that it can get for now. One that cannot know says false.
 	HasAll(n int) bool

@@ -155,13 +155,11 @@ func distinctKeys(n int) []int {
 func (c *clocked) wait() {
 	c.t.Helper()
 	hosttest.Must(c.t, c.bus.Wait(c.t.Context()))
-	synctest.Wait() // for handlers with ack:"false"
 }
 
 func (c *clocked) advance(d time.Duration) {
 	c.t.Helper()
 	hosttest.Must(c.t, c.bus.Advance(c.t.Context(), d))
-	synctest.Wait()
 }
 
 // take returns the runs since the last call.

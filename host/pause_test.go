@@ -68,3 +68,21 @@ func TestWhatCannotBePaused(t *testing.T) {
 		hosttest.Mentions(t, h.Resume("fares"), "closed")
 	})
 }
+
+func TestStepsThatSucceededDoNotRunAgainAfterALongPause(t *testing.T) {
+	withClock(t, func(t *testing.T, c *clocked) {
+		h := c.Start(c.builder(listener.Of[FareChain](), hostbuilder.Queue{Partition: "Key"}, func(_ context.Context, r fareRun) error {
+			if r.method == "Mail" && r.at == 0 {
+				return errOutage
+			}
+			return nil
+		}))
+		c.send(1)
+		c.advance(0)
+		hosttest.Must(t, h.Pause("fares"))
+		time.Sleep(72 * time.Hour)
+		hosttest.Must(t, h.Resume("fares"))
+		c.wait()
+		hosttest.Equal(t, "steps", each(c.take(), method), []string{"Quote", "Book", "Mail", "Mail"})
+	})
+}

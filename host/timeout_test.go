@@ -42,3 +42,15 @@ func TestEachStepHasItsOwnTimeout(t *testing.T) {
 		hosttest.Equal(t, "attempts", each(c.take(), attempt), []int{1, 1, 1})
 	})
 }
+
+func TestWaitOutlastsAHandlerWithNoAcknowledgements(t *testing.T) {
+	withClock(t, func(t *testing.T, c *clocked) {
+		c.start(hostbuilder.Queue{NoAck: true, Timeout: time.Minute}, func(ctx context.Context, _ fareRun) error {
+			<-ctx.Done()
+			return nil
+		})
+		c.send(1)
+		c.wait()
+		hosttest.Equal(t, "the time that Wait took", time.Since(c.began), time.Minute)
+	})
+}

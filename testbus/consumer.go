@@ -25,6 +25,7 @@ type consumer struct {
 
 	lent, lentSize int
 	holding        int // how many of those lent are in a hold
+	working        int // jobs that go on though their deliveries are settled
 	stalled        stall
 	// workers is how many holds leave the reader with nothing to do, unless it says so itself, by Stalled.
 	workers int
@@ -119,6 +120,14 @@ func (c *consumer) Stalled(n, held int) {
 	c.locked(func() {
 		c.stalled, c.workers = stall{n, held}, 0
 		c.bus.broker.wake()
+	})
+}
+
+func (c *consumer) Working(change int) {
+	c.locked(func() {
+		if c.working += change; c.working == 0 {
+			c.bus.broker.wake()
+		}
 	})
 }
 

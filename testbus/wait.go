@@ -102,7 +102,7 @@ func (q *queue) busy() bool {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(q.running, func(c *consumer) bool { return c.working > 0 })
 }
 
 func (b *Bus) isBusy() bool {

@@ -30,7 +30,7 @@ type entry struct {
 	aside bool
 
 	needsMark bool
-	noted     marks.Key // set if the marks have a note on it
+	noted     marks.Key // set if the marks may have a note on it
 	mark      marks.Key // set while it is marked
 	finding   marks.Finding
 

@@ -9,7 +9,7 @@ import (
 	"github.com/nijn/nijn/internal/model/tags"
 )
 
-// timerSlack is how late a timer may be. A high rate makes up for that much, or it would never be reached.
+// timerSlack is how late a timer may be. The next starts make up for that much, or a rate would never be reached.
 const timerSlack = 4 * time.Millisecond
 
 // pace spaces the starts of a queue that has a rate.
@@ -25,8 +25,9 @@ type pace struct {
 
 	// passing has a batch that is not counted yet. Only its attempt finds out which messages run.
 	passing *worker
-	tooSoon bool // as of the last look
-	holding bool // a delivery, until the next start is due
+	tooSoon bool      // as of the last look
+	holding bool      // a delivery, until due
+	due     time.Time // when the start that had to wait last could have been made
 }
 
 type start struct {
@@ -64,8 +65,12 @@ func (p *pace) next() (wait time.Duration, most int) {
 
 func (p *pace) count(messages int) {
 	now := p.now()
+	counted := now
+	if late := now.Sub(p.due); late > 0 && late <= timerSlack {
+		counted, p.due = p.due, time.Time{}
+	}
 	for range messages {
-		p.limiter.ReserveN(now, 1) // one by one, as a batch is more than its burst
+		p.limiter.ReserveN(counted, 1) // one by one, as a batch is more than its burst
 	}
 	p.recent, p.started = append(p.recent, start{now, messages}), p.started+messages
 }
@@ -84,14 +89,14 @@ func (s *scheduler) allowance() int {
 		return 0
 	}
 	// The driver does the waiting, so that a test bus can skip it.
-	d, from, due := s.ready[0].Delivery, s.ready[0].source, p.now().Add(wait)
-	p.holding = true
+	d, from := s.ready[0].Delivery, s.ready[0].source
+	p.holding, p.due = true, p.now().Add(wait)
 	s.countHold(from, 1)
 	s.helpers.Go(func() {
 		over := d.Hold(s.untilStop, wait)
 		s.changing(func() {
 			if p.holding = false; over {
-				p.skipped += max(due.Sub(p.now()), 0)
+				p.skipped += max(p.due.Sub(p.now()), 0)
 			}
 			s.countHold(from, -1)
 		})

@@ -59,6 +59,7 @@ func (q *queue) attach(ctx context.Context) (err error) {
 		if q.marks, err = marks.Open(ctx, q.intake.config.Bus, name, q.log); err != nil {
 			return err
 		}
+		q.marks.Patient = route.Partitioned || route.Ordered
 	}
 	// A stream has a history of its own.
 	replays := q.intake.replay != nil && route.Carries == contract.Event && route.Kind != bus.Stream

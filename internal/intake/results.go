@@ -10,8 +10,12 @@ import (
 	"github.com/nijn/nijn/internal/intake/marks"
 )
 
-// keepResults is how long a message may take to come back. It may also never, if another instance gets it.
-const keepResults = time.Hour
+const (
+	// keepResults is how long a message may take to come back. It may also never, if another instance gets it.
+	keepResults = time.Hour
+	// keepProgress is for one on which some handlers have succeeded, and which may be left in a paused queue.
+	keepProgress = 30 * 24 * time.Hour
+)
 
 // results are the verdicts on lost deliveries, which wait for their messages to come back.
 type results struct {
@@ -25,8 +29,11 @@ type result struct {
 	passesOn  bool // see entry.passesOnPast
 }
 
-// isStale allows for a message that is put off, which may stay in a paused queue until its time.
-func (r result) isStale() bool { return time.Since(r.kept)-r.verdict.Wait > keepResults }
+// isStale counts from the end of the message's wait.
+func (r result) isStale() bool {
+	age := time.Since(r.kept) - r.verdict.Wait
+	return age > keepProgress || age > keepResults && !r.passesOn
+}
 
 // keep notes how far a lost entry has got.
 func (r *results) keep(e *entry, cause error) {
@@ -87,6 +94,9 @@ func (s *scheduler) resume(e *entry) (run bool) {
 	})
 	if !found || got.isStale() {
 		return true
+	}
+	if s.marks != nil && got.verdict.Wait > 0 {
+		e.noted = key
 	}
 	got.verdict.Unknown = false // it has had its turn at another instance
 	if len(e.past.Handled) > len(got.verdict.Past.Handled) {

@@ -104,6 +104,7 @@ func (w *worker) prepare() {
 	q := w.queue
 	if q.route.NoAck {
 		for _, e := range w.batch {
+			e.source.Working(1)
 			e.Ack()
 		}
 	}
@@ -152,7 +153,9 @@ func (w *worker) conclude() {
 		if e.verdict.Settles() && (loss == nil || !e.verdict.Moves()) {
 			q.history.note(e, known)
 		}
-		w.losses = append(w.losses, loss)
+		if w.losses = append(w.losses, loss); q.route.NoAck {
+			e.source.Working(-1)
+		}
 	}
 	if w.isAlone {
 		w.isAlone = false

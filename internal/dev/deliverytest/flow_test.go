@@ -60,13 +60,13 @@ func TestAPausedInstanceHoldsNothingBack(t *testing.T) {
 }
 
 func TestAPausedTemporaryQueueDoesNotExpire(t *testing.T) {
-	r, s := onRabbit(t), service{}
+	r, s := onRabbit(t), service{Expiry: 15 * time.Second} // so that a stall of the machine is shorter
 	s.Queue.PerInstance = true
 	in := r.start(s, succeed)
 	hosttest.Must(t, in.host.Pause(workQueue))
 	r.send(s, r.items.spread(5, 1)...)
 	// One that has lost its consumer later than ours shows that ours would be gone.
-	_, err := r.rabbit.ch.QueueDeclare("witness", true, false, false, false, map[string]any{"x-expires": (temporaryExpiry + time.Second).Milliseconds()})
+	_, err := r.rabbit.ch.QueueDeclare("witness", true, false, false, false, map[string]any{"x-expires": (s.Expiry + time.Second).Milliseconds()})
 	hosttest.Must(t, err)
 	r.await("the witness has expired", func() bool { return !r.broker.has("witness") })
 	hosttest.Must(t, in.host.Resume(workQueue))

@@ -1,6 +1,7 @@
 package deliverytest
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -34,6 +35,7 @@ type service struct {
 	ListenFrom time.Time
 	Shutdown   time.Duration
 	Publish    time.Duration // its publish timeout
+	Expiry     time.Duration // of its temporary queues, if not temporaryExpiry
 
 	also []listener.Definition // further listeners; a child process gets none
 }
@@ -79,7 +81,7 @@ func (s service) builder(handle handler) *hostbuilder.Builder {
 		reader = listener.Of[batchListener]()
 	}
 	b := hostbuilder.New().AddListeners(reader).AddListeners(s.also...).RegisterDependencies(fx.Supply(handle)).
-		DeclareQueue(workQueue, s.Queue).WithTemporaryExpiry(temporaryExpiry)
+		DeclareQueue(workQueue, s.Queue).WithTemporaryExpiry(cmp.Or(s.Expiry, temporaryExpiry))
 	if s.Inbox {
 		b = b.RegisterDependencies(outboxtest.Module())
 	}

@@ -17,3 +17,11 @@ func TestOnlyTheSendersHeadersCount(t *testing.T) {
 		t.Error("another tenant's message has the same fingerprint")
 	}
 }
+
+// A verdict that waits for the original would otherwise settle the copy unhandled.
+func TestAMessageThatIsPutOffAgainIsAnother(t *testing.T) {
+	first, second := bus.Message{ID: "7", Headers: bus.Headers{bus.HeaderPutOffAt: int64(1)}}, bus.Message{ID: "7", Headers: bus.Headers{bus.HeaderPutOffAt: int64(2)}}
+	if Of(&first) == Of(&second) {
+		t.Error("both have the same fingerprint")
+	}
+}

@@ -23,14 +23,16 @@ type Finding struct {
 }
 
 // addNotes keeps, of each message, the furthest that any process has got.
-func addNotes(findings map[Key]Finding, notes map[Key]Note) {
+func addNotes(findings map[Key]Finding, records map[string]record) {
 	for key, f := range findings {
-		n := notes[key]
-		if len(n.Handled) > len(f.Handled) {
-			f.Handled = n.Handled
-		}
-		if n.NotBefore.After(f.NotBefore) {
-			f.NotBefore = n.NotBefore
+		for _, r := range records {
+			n := r.Notes[key]
+			if len(n.Handled) > len(f.Handled) {
+				f.Handled = n.Handled
+			}
+			if n.NotBefore.After(f.NotBefore) {
+				f.NotBefore = n.NotBefore
+			}
 		}
 		findings[key] = f
 	}

@@ -37,6 +37,9 @@ const (
 
 // Book is one process's marks on one queue. It is safe for concurrent use.
 type Book struct {
+	// Patient, set before any Mark, says that messages wait in place, so that a note may be all that keeps one from running early.
+	Patient bool
+
 	bus     bus.Bus
 	queue   string
 	log     *slog.Logger
@@ -58,6 +61,7 @@ type Book struct {
 	mine      record
 	stored    bool // the queue may hold marks of this process
 	failing   bool // the last write failed, so no message waits for the next
+	gaveUp    bool // and a patient Mark has waited in vain since the last that did not
 	others    map[string]record
 	seen      map[edition]time.Time // when each of the others' records was first read
 	cited     []string              // the processes whose records the next write keeps from expiring
@@ -95,7 +99,7 @@ func (k *Book) Mark(ctx context.Context, keys []Key) map[Key]Finding {
 		}
 	})
 	first := map[string]int64{}
-	for k.writeBriefly(ctx) == nil {
+	for k.writeForMark(ctx) {
 		findings, certain := k.weigh(keys, first)
 		if certain {
 			k.unmarkSuspects(ctx, findings)
@@ -103,7 +107,7 @@ func (k *Book) Mark(ctx context.Context, keys []Key) map[Key]Finding {
 		}
 		wait.For(ctx, lookEvery)
 	}
-	return nil
+	return k.lastNotes(keys)
 }
 
 // unmarkSuspects keeps another message's killing from being put down to a
@@ -134,9 +138,7 @@ func (k *Book) weigh(keys []Key, first map[string]int64) (_ map[Key]Finding, cer
 		}
 	}
 	findings, witnesses := weigh(silent, program(), keys)
-	for _, r := range k.others {
-		addNotes(findings, r.Notes)
-	}
+	addNotes(findings, k.others)
 	k.cited = witnesses
 	return findings, !slices.ContainsFunc(witnesses, func(process string) bool {
 		return time.Since(k.seen[edition{process, silent[process].Sequence}]) < grace

@@ -8,8 +8,8 @@ import (
 	"github.com/nijn/nijn/internal/wait"
 )
 
-// keepNotes is how long a process repeats a note whose time has come. By then another has had the message.
-const keepNotes = time.Hour
+// notePatience is how long a patient Mark waits for a broker that is slow, but neither away nor in an alarm.
+const notePatience = 30 * time.Second
 
 // Note is what a message that waits in place cannot carry to the next process that gets it.
 type Note struct {
@@ -41,14 +41,40 @@ func (k *Book) Leave(ctx context.Context, key Key, n Note) {
 // Drop withdraws the note on a message that is settled, and does not wait.
 func (k *Book) Drop(key Key) {
 	k.change(func() {
-		if delete(k.notes, key); len(k.notes) == 0 {
+		_, noted := k.notes[key]
+		if delete(k.notes, key); noted && len(k.notes) == 0 {
 			wait.Signal(k.stale)
 		}
 	})
 }
 
+// writeForMark reports whether it has written, and so read the others' notes.
+func (k *Book) writeForMark(ctx context.Context) bool {
+	for end := time.Now().Add(notePatience); k.writeBriefly(ctx) != nil; {
+		var gaveUp bool
+		k.change(func() {
+			k.gaveUp = k.gaveUp || time.Now().After(end)
+			gaveUp = k.gaveUp
+		})
+		if !k.Patient || gaveUp || k.bus.Health() != nil || !wait.For(ctx, lookEvery) {
+			return false
+		}
+	}
+	return true
+}
+
+// lastNotes is what can be said of keys with no new reading.
+func (k *Book) lastNotes(keys []Key) map[Key]Finding {
+	findings := make(map[Key]Finding, len(keys))
+	for _, key := range keys {
+		findings[key] = Finding{}
+	}
+	k.change(func() { addNotes(findings, k.others) })
+	return findings
+}
+
 // currentNotes returns a copy. The caller holds the mutex.
 func (k *Book) currentNotes() map[Key]Note {
-	maps.DeleteFunc(k.notes, func(_ Key, n Note) bool { return time.Since(n.Until) > keepNotes })
+	maps.DeleteFunc(k.notes, func(_ Key, n Note) bool { return time.Since(n.Until) > keepMarks })
 	return maps.Clone(k.notes)
 }

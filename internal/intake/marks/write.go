@@ -94,7 +94,7 @@ func (k *Book) write(ctx context.Context) error {
 	}
 	got := <-read
 	removeDelivered(got.delivered)
-	k.stored = !withdrawn
+	k.stored, k.gaveUp = !withdrawn, false
 	k.others = maps.Clone(got.Records)
 	delete(k.others, k.process)
 	seen := make(map[edition]time.Time, len(k.others))

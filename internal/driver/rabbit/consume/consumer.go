@@ -200,6 +200,8 @@ func (c *consumer) Changed() <-chan struct{} { return c.changed }
 
 func (c *consumer) Stalled(int, int) {}
 
+func (c *consumer) Working(int) {}
+
 func (c *consumer) HasAll(int) bool { return false }
 
 func (c *consumer) State() bus.State {

@@ -37,7 +37,9 @@ func (s *session) awaitLock() error {
 	for s.currentPause() == nil {
 		select {
 		case <-s.lock.Granted:
-			return nil
+			if s.currentPause() == nil {
+				return nil
+			}
 		case <-s.wake:
 		case <-s.taking.Done():
 			return bus.ErrClosed
