@@ -100,9 +100,17 @@ func TestPublishWithNoDeadlineIsBounded(t *testing.T) {
 	t.Parallel()
 	proxy, url := proxytest.For(t, rabbittest.URL(t))
 	h, _ := startAt(t, url, serve[single](newSpy(t, nil)).WithPublishTimeout(100*time.Millisecond))
+	patient, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	hosttest.Must(t, h.Publisher().Publish(patient, noted{}))
 	proxy.Silence()
 	if err := h.Publisher().Publish(context.Background(), noted{}); !errors.Is(err, publisher.ErrTimeout) || !errors.Is(err, publisher.ErrUnknownOutcome) {
 		t.Errorf("Publish = %v, want ErrTimeout and ErrUnknownOutcome", err)
+	}
+	// An exchange is tried before its first use, so this one is never sent.
+	err := h.Publisher().With(publisher.Exchange("amq.topic")).Publish(context.Background(), noted{})
+	if !errors.Is(err, publisher.ErrTimeout) || errors.Is(err, publisher.ErrUnknownOutcome) {
+		t.Errorf("Publish to a new exchange = %v, want ErrTimeout with a known outcome", err)
 	}
 	_ = h.Close() // it must return, though the broker never answers
 }
