@@ -99,7 +99,7 @@ func TestOutage(t *testing.T) {
 func TestPublishWithNoDeadlineIsBounded(t *testing.T) {
 	t.Parallel()
 	proxy, url := proxytest.For(t, rabbittest.URL(t))
-	h, _ := startAt(t, url, serve[single](newSpy(t, nil)).WithPublishTimeout(100*time.Millisecond))
+	h, _ := startAt(t, url, serve[single](newSpy(t, nil)).WithPublishTimeout(100*time.Millisecond).WithShutdownTimeout(time.Second))
 	patient, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	hosttest.Must(t, h.Publisher().Publish(patient, noted{}))
