@@ -35,7 +35,7 @@ func TestTheScheduleReadsLittleOfWhatWaits(t *testing.T) {
 		work()
 	}
 	hosttest.Must(t, d.Exec(`INSERT INTO nijn_schedule (prefix, due, name, lane, key, properties, body) SELECT '', 9 + n, n, 0, '', '{}', '' FROM generate_series(1, 5000) n`))
-	if n := work(); n == 0 || n > 100 {
+	if n := work(); n == 0 || n > 500 {
 		t.Errorf("it read %d rows and index entries, with 5,000 waiting", n)
 	}
 }

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -131,6 +132,23 @@ var scheduleChecks = []check{
 		}
 		r.ok(writers.Wait())
 		r.expectScheduled("", 2)
+	}},
+	{"a cancel finds a row that others keep cancelling and putting back", func(r *rig) {
+		row := []store.Scheduled{waiting("a", 1, "")}
+		r.ok(r.trySchedule("", row...))
+		putBack := func(ctx context.Context, w store.Writer) error {
+			cancelled, err := w.Cancel(ctx, "", []string{"a"})
+			if err == nil && len(cancelled) == 0 {
+				err = errors.New("a cancel has missed a row that was waiting all the time")
+			}
+			return errors.Join(err, w.Schedule(ctx, "", row))
+		}
+		var writers errgroup.Group
+		writers.SetLimit(6)
+		for range 40 {
+			writers.Go(func() error { return r.Store.Write(r.ctx, putBack) })
+		}
+		r.ok(writers.Wait())
 	}},
 	{"in a race each row is either cancelled or moved", func(r *rig) {
 		const n = 40

@@ -15,19 +15,20 @@ CREATE TABLE IF NOT EXISTS nijn_schedule (
 CREATE UNIQUE INDEX IF NOT EXISTS nijn_schedule_name ON nijn_schedule (name, prefix) WHERE name IS NOT NULL;
 
 -- This runs in users' transactions, where only a function can hold the planner to an index.
--- IS NOT DISTINCT FROM rules out the primary key. It tries twice, since the first try
--- may have waited for a transaction that deleted the row and inserted another.
+-- IS NOT DISTINCT FROM rules out the primary key. A DELETE that has waited for a transaction
+-- does not see a row which that one inserted, so it is tried for as long as there is one.
 CREATE OR REPLACE FUNCTION nijn_schedule_cancel(of_prefix text, names text[]) RETURNS SETOF text LANGUAGE plpgsql
 SET enable_seqscan = off AS
 $$ DECLARE wanted text;
 BEGIN
 	FOREACH wanted IN ARRAY names LOOP
-		FOR try IN 1..2 LOOP
+		LOOP
 			DELETE FROM nijn_schedule WHERE name = wanted AND prefix IS NOT DISTINCT FROM of_prefix;
 			IF FOUND THEN
 				RETURN NEXT wanted;
 				EXIT;
 			END IF;
+			EXIT WHEN NOT EXISTS (SELECT FROM nijn_schedule WHERE name = wanted AND prefix IS NOT DISTINCT FROM of_prefix);
 		END LOOP;
 	END LOOP;
 END $$;
