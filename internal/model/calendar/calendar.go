@@ -7,6 +7,7 @@ package calendar
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,9 @@ var (
 	ErrZone     = errors.New("it names a time zone")
 	ErrInterval = errors.New("it is no time on the clock, so instances would not agree on its ticks")
 	ErrYear     = errors.New("it has a ? outside the days, as an expression that ends in a year does")
+	ErrList     = errors.New("a list has an empty item")
+	ErrStar     = errors.New("a range begins with * or ?")
+	ErrWeekday  = errors.New("with a ? it may be meant for Quartz, which numbers the weekdays differently")
 	ErrNever    = errors.New("no date fits it")
 )
 
@@ -39,14 +43,9 @@ type Schedule struct {
 
 // Parse reads five fields, six with the seconds in front, or a word such as @daily.
 func Parse(expression string) (Schedule, error) {
-	fields := strings.Fields(expression)
-	switch {
-	case strings.Contains(expression, "TZ="):
-		return Schedule{}, ErrZone
-	case strings.HasPrefix(expression, "@every"):
-		return Schedule{}, ErrInterval
-	case len(fields) == 6 && slices.Contains([]string{fields[2], fields[4]}, "?"):
-		return Schedule{}, ErrYear
+	expression = strings.ToLower(expression)
+	if err := checkMeaning(expression); err != nil {
+		return Schedule{}, err
 	}
 	parsed, err := parser.Parse(expression)
 	if err != nil {
@@ -61,6 +60,31 @@ func Parse(expression string) (Schedule, error) {
 		return Schedule{}, ErrNever
 	}
 	return Schedule{readings}, nil
+}
+
+// numberedWeekday leaves out the numbers of a step and of an nth weekday.
+var numberedWeekday = regexp.MustCompile(`(^|[,-])\d`)
+
+// checkMeaning refuses what the library would read as something that its writer may not mean.
+func checkMeaning(expression string) error {
+	fields := strings.Fields(expression)
+	hasEmptyItem := func(field string) bool { return slices.Contains(strings.Split(field, ","), "") }
+	switch {
+	case strings.Contains(expression, "tz="):
+		return ErrZone
+	case strings.HasPrefix(expression, "@every"):
+		return ErrInterval
+	case slices.ContainsFunc(fields, hasEmptyItem): // "0 9, 17 * * *" has six fields, and would tick at 17:09
+		return ErrList
+	case strings.Contains(expression, "*-") || strings.Contains(expression, "?-"):
+		return ErrStar
+	case len(fields) != 6:
+	case fields[2] == "?" || fields[4] == "?":
+		return ErrYear
+	case fields[3] == "?" && numberedWeekday.MatchString(fields[5]):
+		return ErrWeekday
+	}
+	return nil
 }
 
 // Next returns the first tick later than after, in zone.

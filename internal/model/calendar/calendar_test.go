@@ -34,6 +34,12 @@ func TestTicks(t *testing.T) {
 		{"forty years", "0 0 * 2 SUN#5", "UTC", "2088-03-01T00:00:00Z", "2128-02-29T00:00:00Z"},
 		{"last day", "0 0 L * *", "UTC", "2028-02-01T00:00:00Z", "2028-02-29T00:00:00Z 2028-03-31T00:00:00Z"},
 		{"day or weekday", "0 0 5 * 7", "UTC", "2027-01-01T00:00:00Z", "2027-01-03T00:00:00Z 2027-01-05T00:00:00Z"},
+		{"capitals", "@Daily", "UTC", "2027-01-01T00:00:00Z", "2027-01-02T00:00:00Z"},
+		{"as in Quartz", "0 15 10 ? * Fri#3", "UTC", "2027-01-01T00:00:00Z", "2027-01-15T10:15:00Z"},
+		{"last workday", "0 0 LW,3W JAN *", "UTC", "2027-01-01T00:00:00Z", "2027-01-04T00:00:00Z 2027-01-29T00:00:00Z"},
+		{"last Friday", "0 0 * * FRI#L", "UTC", "2027-01-01T00:00:00Z", "2027-01-29T00:00:00Z"},
+		{"days before the last", "0 0 L-3 * *", "UTC", "2027-01-01T00:00:00Z", "2027-01-28T00:00:00Z"},
+		{"back at midnight", "0 0,23 * * *", "America/Sao_Paulo", "2018-02-17T12:00:00-02:00", "2018-02-17T23:00:00-02:00 2018-02-18T00:00:00-03:00"},
 		{"seconds", "*/20 * * * * *", "UTC", "2027-01-01T00:00:19.999Z", "2027-01-01T00:00:20Z 2027-01-01T00:00:40Z"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -140,6 +146,8 @@ func TestRefusals(t *testing.T) {
 	for expression, want := range map[string]error{
 		"0 0 30 2 *": ErrNever, "0 0 31 4,6 *": ErrNever, "@manual": ErrNever, "@every 5m": ErrInterval,
 		"CRON_TZ=UTC 0 0 * * *": ErrZone, "0 2 * * ? *": ErrYear, "0 2 ? * MON *": ErrYear,
+		"0 9 * * 1, 3": ErrList, "0 9 ,17 * * *": ErrList, "0 9,,17 * * *": ErrList, "0 1,*-5 * * *": ErrStar,
+		"0 15 10 ? * 6#3": ErrWeekday, "0 0 9 ? * MON,4": ErrWeekday, "@EVERY 5m": ErrInterval,
 	} {
 		if _, err := Parse(expression); !errors.Is(err, want) {
 			t.Errorf("Parse(%q) = %v, want %v", expression, err, want)
