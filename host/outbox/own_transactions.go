@@ -13,7 +13,11 @@ import (
 type ownTransactions struct{ *relay }
 
 func (o ownTransactions) Add(ctx context.Context, msgs []bus.Message, isTask func(int) bool, slot delivery.Slot) error {
-	return o.write(ctx, func(ctx context.Context, w *writer) error { return w.Add(ctx, msgs, isTask, slot) })
+	rows, err := o.toRows(msgs, isTask) // first, since the transaction lapses if it is idle
+	if err != nil {
+		return err
+	}
+	return o.write(ctx, func(ctx context.Context, w *writer) error { return w.schedule(ctx, rows, slot) })
 }
 
 func (o ownTransactions) Cancel(ctx context.Context, id string) (inTime bool, err error) {

@@ -29,13 +29,9 @@ type writer struct {
 }
 
 func (w *writer) store(ctx context.Context, msgs []bus.Message, isTask func(int) bool) error {
-	// All are checked first, so that a bad one leaves no others behind.
-	rows := make([]store.Row, len(msgs))
-	for i := range msgs {
-		var err error
-		if rows[i], err = w.row(&msgs[i], isTask(i)); err != nil {
-			return fmt.Errorf("outbox: store %s: %w", msgs[i].Name, err)
-		}
+	rows, err := w.toRows(msgs, isTask)
+	if err != nil {
+		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -49,17 +45,21 @@ func (w *writer) store(ctx context.Context, msgs []bus.Message, isTask func(int)
 }
 
 func (w *writer) Add(ctx context.Context, msgs []bus.Message, isTask func(int) bool, slot delivery.Slot) error {
-	rows := make([]store.Scheduled, len(msgs))
-	for i := range msgs {
-		row, err := w.row(&msgs[i], isTask(i))
-		if err != nil {
-			return fmt.Errorf("outbox: store %s: %w", msgs[i].Name, err)
-		}
-		rows[i] = store.Scheduled{Row: row, Due: slot.Due, Name: slot.ID}
+	rows, err := w.toRows(msgs, isTask)
+	if err != nil {
+		return err
+	}
+	return w.schedule(ctx, rows, slot)
+}
+
+func (w *writer) schedule(ctx context.Context, rows []store.Row, slot delivery.Slot) error {
+	waiting := make([]store.Scheduled, len(rows))
+	for i, row := range rows {
+		waiting[i] = store.Scheduled{Row: row, Due: slot.Due, Name: slot.ID}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.tx.Schedule(ctx, w.settings.Prefix, rows); err != nil {
+	if err := w.tx.Schedule(ctx, w.settings.Prefix, waiting); err != nil {
 		return fmt.Errorf("outbox: %w", err)
 	}
 	if w.firstDue = wait.Earlier(w.firstDue, slot.Due); w.unseen {
@@ -86,6 +86,18 @@ func (w *writer) ended() {
 		w.pace.noteWrite()
 	}
 	w.scheduler.alarm.set(w.firstDue)
+}
+
+// toRows checks all of the messages before any is written, so that a bad one leaves no others behind.
+func (s *service) toRows(msgs []bus.Message, isTask func(int) bool) ([]store.Row, error) {
+	rows := make([]store.Row, len(msgs))
+	for i := range msgs {
+		var err error
+		if rows[i], err = s.row(&msgs[i], isTask(i)); err != nil {
+			return nil, fmt.Errorf("outbox: store %s: %w", msgs[i].Name, err)
+		}
+	}
+	return rows, nil
 }
 
 func (s *service) row(m *bus.Message, task bool) (store.Row, error) {

@@ -30,6 +30,7 @@ type Store interface {
 	// In returns the outbox as a part of the user's own transaction.
 	In(tx *sql.Tx) Writer
 	// Write runs work in a short transaction of the store's own, and commits if that succeeds.
+	// Like a claim, it lapses if it is left idle, so that a frozen process keeps no scheduled row from leaving.
 	Write(ctx context.Context, work func(context.Context, Writer) error) error
 	// Evict rolls back the transaction that is recording id, if that has been idle for as long as a claim lasts.
 	Evict(ctx context.Context, id ID) (evicted bool, err error)

@@ -67,3 +67,12 @@ func TestACancelWaitsForAnOpenTransactionAndFindsWhatThatLeaves(t *testing.T) {
 		hosttest.Equal(t, "cancelled rows", len(cancelled), len(putBack))
 	}
 }
+
+// Were its process to freeze, the row that it has cancelled or replaced would otherwise never leave.
+func TestTheStoresOwnWriteLapses(t *testing.T) {
+	var limit string
+	hosttest.Must(t, migrated(t).Store.Write(t.Context(), func(ctx context.Context, w store.Writer) error {
+		return w.(writer).tx.Query(ctx, "SHOW idle_in_transaction_session_timeout", nil, []any{&limit}, nil)
+	}))
+	hosttest.Equal(t, "how long it may be idle", limit, store.ClaimLasts.String())
+}

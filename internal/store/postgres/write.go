@@ -17,7 +17,7 @@ type writer struct{ tx session.Tx }
 func (d *database) In(tx *sql.Tx) store.Writer { return writer{session.SQL{Tx: tx}} }
 
 func (d *database) Write(ctx context.Context, work func(context.Context, store.Writer) error) error {
-	return d.operateAfter(ctx, readCommitted, func(ctx context.Context, tx session.Tx) error { return work(ctx, writer{tx}) })
+	return d.operateAfter(ctx, lapsing, func(ctx context.Context, tx session.Tx) error { return work(ctx, writer{tx}) })
 }
 
 const (
