@@ -2,12 +2,14 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 	_ "time/tzdata" // for a zone tag on a system that has no zone files
 
+	"github.com/nijn/nijn/internal/mistake"
 	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/internal/store"
 	"github.com/nijn/nijn/internal/wait"
@@ -21,7 +23,12 @@ import (
 // missed tick only if that is its own. While instances with different tags run
 // side by side, each keeps noting its rule, so that the one to stay has the last word.
 
-const noteRulesEvery = 10 * time.Second
+const (
+	noteRulesEvery = 10 * time.Second
+	// A job whose last tick is further ahead than this has been moved on by a wrong clock, or by a test's Advance.
+	// A running instance allows more, or each tick would run twice beside one whose clock stays ahead.
+	aheadAtStart, aheadWhileRunning = time.Minute, 25 * time.Hour
+)
 
 // cron publishes the ticks of a service's cron tags.
 type cron struct {
@@ -31,7 +38,7 @@ type cron struct {
 	started   time.Time
 	failing   reminder
 
-	mu   sync.Mutex // guards each job's Until
+	mu   sync.Mutex // guards each job's Until, which is zero before the start
 	jobs []*cronJob
 }
 
@@ -47,23 +54,62 @@ func (c *cron) adopt(s *routes.Service) {
 
 // start finds out where each job goes on from.
 func (c *cron) start(ctx context.Context) error {
-	now := c.now()
-	c.started = now
+	c.started = c.now()
+	if err := c.checkTasks(ctx); err != nil {
+		return err
+	}
 	stored, err := c.db.Jobs(ctx, c.settings.Prefix)
 	if err != nil {
 		return fmt.Errorf("read the cron jobs: %w", err)
 	}
+	c.mu.Lock()
 	for _, j := range c.jobs {
-		row := rowOf(stored, j.Job)
-		if j.Until = now; row.Rule == j.Rule {
-			j.Until = wait.Earlier(row.Until, now)
-		}
-		if row.Until.Sub(now) > time.Minute {
-			c.log.Warn("a clock that was ahead has moved this cron job on, and it repeats no tick; to reset it, delete its row in nijn_cron",
-				"task", j.Task, "queue", j.Queue, "until", row.Until)
+		j.Until = c.started
+		if row := rowOf(stored, j.Job); row.Rule == j.Rule {
+			j.Until = wait.Earlier(row.Until, c.started)
 		}
 	}
-	return c.noteRules(ctx, stored)
+	c.mu.Unlock()
+	return errors.Join(c.rewind(ctx, stored, aheadAtStart), c.noteRules(ctx, stored))
+}
+
+// checkTasks refuses a task that could never be sent. No middleware sees the trial.
+func (c *cron) checkTasks(ctx context.Context) error {
+	var found mistake.List
+	for _, j := range c.jobs {
+		if _, err := c.rowsOf(ctx, publisher.New(c.bus), j.tag, c.started); err != nil {
+			found.Add(mistake.Mistake{
+				Where: fmt.Sprintf("task %q on queue %q", j.Task, j.Queue), Cause: "it has cron, but its zero value cannot be sent: " + err.Error(),
+				Fix: "let the zero value encode, or give cron a task type of its own with no fields",
+			})
+		}
+	}
+	return found.Err()
+}
+
+// rewind takes the jobs that are too far ahead back to now. They would not tick until the clock had caught up.
+// It reads the clock after the times that it compares with it, since a test may be moving both.
+func (c *cron) rewind(ctx context.Context, stored []store.Job, allowed time.Duration) error {
+	for _, j := range c.jobs {
+		c.mu.Lock()
+		row, now := rowOf(stored, j.Job), c.now()
+		if j.Until.Sub(now) > allowed {
+			j.Until = now
+		}
+		c.mu.Unlock()
+		if row.Until = now; row.LastTick.Sub(now) <= allowed {
+			continue
+		}
+		rewound, err := c.db.Rewind(ctx, c.settings.Prefix, row)
+		if err != nil {
+			return fmt.Errorf("rewind the cron job of %s: %w", row.Task, err)
+		}
+		if rewound {
+			c.log.Warn("a clock that was ahead has moved this cron job on; it goes on from now, and may repeat a tick",
+				"task", row.Task, "queue", row.Queue, "last_tick", row.LastTick)
+		}
+	}
+	return nil
 }
 
 // rowOf returns the zero job if j is not among the rows.
@@ -99,7 +145,7 @@ func (c *cron) noteRules(ctx context.Context, stored []store.Job) error {
 // keepRules reports no fault: it is soon called again, and the relay tells of a database that is down.
 func (c *cron) keepRules(ctx context.Context) {
 	if stored, err := c.db.Jobs(ctx, c.settings.Prefix); err == nil {
-		_ = c.noteRules(ctx, stored)
+		_ = errors.Join(c.rewind(ctx, stored, aheadWhileRunning), c.noteRules(ctx, stored))
 	}
 }
 

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.uber.org/fx"
 	modernc "modernc.org/sqlite"
 
 	"github.com/nijn/nijn/bus"
@@ -121,7 +123,9 @@ func TestThreeInstancesPublishEachTickOnceAndTheLatestAfterDowntime(t *testing.T
 
 		c.stop(hosts...)
 		c.advanceTo(400, 1)
-		c.stop(three()...)
+		hosts = three()
+		c.wait()
+		c.stop(hosts...)
 		three()
 		c.expectTicks("399 02:00:00")
 	})
@@ -228,12 +232,110 @@ func TestOnlyDowntimeSkipsTicks(t *testing.T) {
 	})
 }
 
-func TestAJobThatIsAheadOfTheClockIsLogged(t *testing.T) {
+func TestATestThatHasAdvancedLeavesTheNextItsTicks(t *testing.T) {
+	inMemory(t, []string{"pgx", "sqlite"}, 4, func(t *testing.T, r *rig) {
+		for range 2 {
+			r.Env = hosttest.InMemory(t)
+			c := newCalendar(r)
+			h := deploy[sweepsAt2](c)
+			c.advanceTo(2, 12)
+			c.expectTicks("1 02:00:00", "2 02:00:00")
+			c.stop(h)
+		}
+		r.Log.Await("a clock that was ahead", "Sweep")
+	})
+}
+
+// settableClock is a bus with a clock that can be wrong.
+type settableClock struct {
+	bus.Bus
+	bus.Clock
+	ahead atomic.Int64
+}
+
+func (s *settableClock) Now() time.Time { return s.Clock.Now().Add(time.Duration(s.ahead.Load())) }
+
+func (s *settableClock) Settings() bus.Settings {
+	settings := s.Bus.Settings()
+	settings.Clock = s
+	return settings
+}
+
+// withOwnClock returns c for an instance whose clock the test can set.
+func (c calendar) withOwnClock() (*calendar, *settableClock) {
+	clock := &settableClock{Bus: c.Bus, Clock: c.Bus.Settings().Clock}
+	c.rig = new(*c.rig)
+	c.Env = new(*c.Env)
+	c.Bus = clock
+	return &c, clock
+}
+
+func TestAJobGoesOnOnceAClockThatWasAheadIsPutRight(t *testing.T) {
 	inBubble(t, func(_ *testing.T, c *calendar) {
-		c.stop(deploy[sweepsAt2](c))
-		c.exec("UPDATE nijn_cron SET until = until + ?", int64(day))
-		deploy[sweepsAt2](c)
-		c.Log.Await("a clock that was ahead", "Sweep")
+		wrong, clock := c.withOwnClock()
+		deploy[sweepsAt2](wrong)
+		clock.ahead.Store(int64(100 * day))
+		c.expectTicks("100 02:00:00")
+		clock.ahead.Store(0)
+		time.Sleep(2 * noteRulesEvery)
+		c.advanceTo(1, 12)
+		c.expectTicks("1 02:00:00")
+	})
+}
+
+func TestAnInstanceWhoseClockIsBehindRepeatsNoTick(t *testing.T) {
+	inMemory(t, drivers[:1], 4, func(t *testing.T, r *rig) {
+		wrong, clock := calendar{rig: r}.withOwnClock()
+		clock.ahead.Store(int64(-3 * day))
+		last := time.Now().Add(-day).UnixNano()
+		r.exec("INSERT INTO nijn_cron VALUES ('', 'sweeps', 'Sweep', '0 2 * * * UTC', $1, $1)", last)
+		deploy[sweepsAt2](wrong)
+		hosttest.Equal(t, "jobs that have kept their last tick", r.count(fmt.Sprint("nijn_cron WHERE last_tick = ", last)), 1)
+	})
+}
+
+func TestMiddlewareOnATickMayUseTheDatabaseAndPanic(t *testing.T) {
+	inMemory(t, []string{"pgx", "sqlite"}, 4, func(t *testing.T, r *rig) {
+		c, calls := newCalendar(r), new(atomic.Int32)
+		deploy[sweepsAt2](c, func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
+			if calls.Add(1) == 1 {
+				panic("no tenant")
+			}
+			return errors.Join(r.query(ctx, "INSERT INTO effects VALUES (1)"), next(ctx))
+		})
+		c.advanceTo(1, 12)
+		c.expectTicks("1 02:00:00")
+	})
+}
+
+type shift int
+
+func (shift) MarshalText() ([]byte, error) { return nil, errBroken }
+
+type handOver struct {
+	publisher.DomainTask `queue:"shifts"`
+	To                   shift
+}
+
+type shifts struct {
+	_ listener.Task[handOver] `cron:"@daily"`
+}
+
+func (*shifts) HandOver(handOver) {}
+
+func TestACronTaskThatCannotBeSentIsAMistake(t *testing.T) {
+	r := privateRig(t, hosttest.InMemory(t))
+	h := r.Create(hostbuilder.New().AddListeners(listener.Of[shifts]()).RegisterDependencies(r.supply(), Module()))
+	hosttest.Mentions(t, h.StartListening(t.Context()), `task "handOver"`, "zero value", "broken")
+}
+
+func TestAFlushBeforeTheStartPublishesNoTick(t *testing.T) {
+	inBubble(t, func(t *testing.T, c *calendar) {
+		var box *Outbox
+		c.Create(hostbuilder.New().AddListeners(listener.Of[sweepsAt2]()).RegisterDependencies(c.supply(), Module(), fx.Populate(&box)))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		hosttest.Must(t, box.Flush(ctx))
 	})
 }
 

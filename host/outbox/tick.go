@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime/debug"
 	"time"
 
 	"github.com/google/uuid"
@@ -39,6 +40,9 @@ func (c *cron) tick(ctx context.Context) (err error) {
 func (c *cron) catchUp(ctx context.Context, j *cronJob, now time.Time) error {
 	for {
 		state := c.stateOf(j)
+		if state.Until.IsZero() { // a flush has come before the start
+			return nil
+		}
 		tick := j.tag.Next(state.Until)
 		if tick.IsZero() || tick.After(now) {
 			return nil
@@ -90,16 +94,26 @@ func latestTick(next func(after time.Time) time.Time, from, now time.Time) (late
 func (c *cron) publish(ctx context.Context, j *cronJob, state store.Job) error {
 	ctx, cancel := context.WithTimeout(ctx, c.settings.PublishTimeout)
 	defer cancel()
-	id := uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "nijn-cron:%q/%q/%q/%d", c.settings.Prefix, state.Queue, state.Task, state.Until.Unix()))
-	w := &writer{relay: c.relay}
-	defer w.ended()
-	return c.db.Tick(ctx, c.settings.Prefix, state, func(ctx context.Context, tx store.Writer) error {
-		w.tx = tx
-		return c.publisher.With(
-			publisher.Queue(state.Queue), publisher.At(state.Until),
-			publisher.Attach(delivery.Attachment{Schedule: dueNow{w}, Chosen: true, MessageID: id.String(), MessageName: state.Task}),
-		).Publish(ctx, zeroTask(j.tag.Message))
+	defer c.pace.noteWrite()
+	return c.db.Tick(ctx, c.settings.Prefix, state, func(ctx context.Context) ([]store.Row, error) {
+		return c.rowsOf(ctx, c.publisher, j.tag, state.Until)
 	})
+}
+
+// rowsOf returns what p makes of a tick. A panic is an error, since no caller of the user's is there to recover it.
+func (c *cron) rowsOf(ctx context.Context, p *publisher.Publisher, tag routes.Cron, tick time.Time) (_ []store.Row, err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+		}
+	}()
+	id := uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "nijn-cron:%q/%q/%q/%d", c.settings.Prefix, tag.Queue, tag.Name, tick.Unix()))
+	caught := &catcher{service: c.service}
+	err = p.With(
+		publisher.Queue(tag.Queue), publisher.At(tick),
+		publisher.Attach(delivery.Attachment{Schedule: caught, Chosen: true, MessageID: id.String(), MessageName: tag.Name}),
+	).Publish(ctx, zeroTask(tag.Message))
+	return caught.rows, err
 }
 
 // zeroTask gives a task that holds a protobuf message an empty one, since nil cannot be sent.
@@ -113,9 +127,15 @@ func zeroTask(t reflect.Type) publisher.Message {
 	return task.Interface().(publisher.Message) // the marker takes only tasks
 }
 
-// dueNow puts what it is to schedule straight in the outbox.
-type dueNow struct{ *writer }
-
-func (d dueNow) Add(ctx context.Context, msgs []bus.Message, isTask func(int) bool, _ delivery.Slot) error {
-	return d.store(ctx, msgs, isTask)
+// catcher is a [delivery.Schedule] that only makes rows.
+type catcher struct {
+	*service
+	rows []store.Row
 }
+
+func (c *catcher) Add(_ context.Context, msgs []bus.Message, isTask func(int) bool, _ delivery.Slot) (err error) {
+	c.rows, err = c.toRows(msgs, isTask)
+	return err
+}
+
+func (*catcher) Cancel(context.Context, string) (bool, error) { return false, nil }

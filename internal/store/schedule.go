@@ -41,9 +41,12 @@ type Jobs interface {
 	Jobs(ctx context.Context, prefix string) ([]Job, error)
 	// NoteJob stores j, unless its rule is the one that is stored.
 	NoteJob(ctx context.Context, prefix string, j Job) error
-	// Tick stores j, whose Until is a tick, and runs work, in one transaction. It does
-	// neither if the job has had that tick or a later one, under whatever rule.
-	Tick(ctx context.Context, prefix string, j Job, work func(context.Context, Writer) error) error
+	// Tick stores j, whose Until is a tick, and appends the rows that task returns, in one transaction. It does not
+	// call task if the job has had that tick or a later one, under whatever rule. task may use another connection of the pool.
+	Tick(ctx context.Context, prefix string, j Job, task func(context.Context) ([]Row, error)) error
+	// Rewind takes the job back to j.Until, as if it had had no later tick, and reports whether it has. It does
+	// not if its last tick is no longer j.LastTick, or has come by the clock of a database server.
+	Rewind(ctx context.Context, prefix string, j Job) (bool, error)
 }
 
 // Job is a task that recurs on a queue.
@@ -52,4 +55,6 @@ type Job struct {
 	// Rule says when it ticks, and Until how far the ticks of that rule have been dealt with.
 	Rule  string
 	Until time.Time
+	// LastTick is the latest that it has had, under whatever rule. NoteJob and Tick do not read it.
+	LastTick time.Time
 }

@@ -9,9 +9,9 @@ import (
 // ScanJobs is [store.Jobs.Jobs], given what runs the query.
 func ScanJobs(query func(dest []any, each func()) error) (jobs []store.Job, err error) {
 	var j store.Job
-	var until int64
-	err = query([]any{&j.Queue, &j.Task, &j.Rule, &until}, func() {
-		j.Until = Time(until)
+	var until, lastTick int64
+	err = query([]any{&j.Queue, &j.Task, &j.Rule, &until, &lastTick}, func() {
+		j.Until, j.LastTick = Time(until), Time(lastTick)
 		jobs = append(jobs, j)
 	})
 	return jobs, err

@@ -23,7 +23,9 @@ type database struct {
 	begin session.Begin
 	// writer is held for each of the store's own writes, so that those take their turns in order.
 	writer *semaphore.Weighted
-	pool   pool
+	// ticking is held from the look at a job until its tick is written.
+	ticking *semaphore.Weighted
+	pool    pool
 
 	mu      sync.Mutex
 	claimed map[lane]bool
@@ -40,7 +42,10 @@ func Is(db *sql.DB) bool {
 
 // On returns the store in db. Claims exclude each other only within one store.
 func On(db *sql.DB) store.Store {
-	return &database{db: db, begin: session.On(db), writer: semaphore.NewWeighted(1), pool: pool{db: db}, claimed: map[lane]bool{}}
+	return &database{
+		db: db, begin: session.On(db), pool: pool{db: db}, claimed: map[lane]bool{},
+		writer: semaphore.NewWeighted(1), ticking: semaphore.NewWeighted(1),
+	}
 }
 
 func (d *database) Pool() store.Pool {
