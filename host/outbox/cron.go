@@ -20,7 +20,7 @@ import (
 // the first to reach the job's row publishes the task.
 //
 // The row also has the rule that was last in force, and a start makes up for a
-// missed tick only if that is its own. While instances with different tags run
+// missed tick only if that rule has it too. While instances with different tags run
 // side by side, each keeps noting its rule, so that the one to stay has the last word.
 
 const (
@@ -65,7 +65,7 @@ func (c *cron) start(ctx context.Context) error {
 	c.mu.Lock()
 	for _, j := range c.jobs {
 		j.Until = c.started
-		if row := rowOf(stored, j.Job); row.Rule == j.Rule {
+		if row := rowOf(stored, j.Job); row.Rule == j.Rule || j.sharesMissedTick(row, c.started) {
 			j.Until = wait.Earlier(row.Until, c.started)
 		}
 	}

@@ -51,24 +51,24 @@ func (*sweepsAt3) Sweep(sweep)     {}
 func (*sweepsOften) Sweep(sweep)   {}
 func (*sweepsNever) Sweep(sweep)   {}
 
-// calendar is a rig that knows each tick that its hosts' handlers have had.
-type calendar struct {
+// diary is a rig that knows each tick that its hosts' handlers have had.
+type diary struct {
 	*rig
 	midnight time.Time
 	ticks    chan string // such as "1 02:00", with the days since midnight
 }
 
-// newCalendar begins at noon of day 0.
-func newCalendar(r *rig) *calendar {
-	c := &calendar{rig: r, midnight: r.testbus().Now().Truncate(day).Add(day), ticks: make(chan string, 100)}
+// newDiary begins at noon of day 0.
+func newDiary(r *rig) *diary {
+	c := &diary{rig: r, midnight: r.testbus().Now().Truncate(day).Add(day), ticks: make(chan string, 100)}
 	c.advanceTo(0, 12)
 	return c
 }
 
-// inBubble gives test a calendar on SQLite, inside testing/synctest.
-func inBubble(t *testing.T, test func(*testing.T, *calendar)) {
+// inBubble gives test a diary on SQLite, inside testing/synctest.
+func inBubble(t *testing.T, test func(*testing.T, *diary)) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) { test(t, newCalendar(privateRig(t, hosttest.InMemory(t)))) })
+	synctest.Test(t, func(t *testing.T) { test(t, newDiary(privateRig(t, hosttest.InMemory(t)))) })
 }
 
 func privateRig(t *testing.T, e *hosttest.Env) *rig {
@@ -77,12 +77,12 @@ func privateRig(t *testing.T, e *hosttest.Env) *rig {
 	return (&rig{Env: e, t: t, db: db, admin: db}).ready()
 }
 
-func (c *calendar) advanceTo(days, hours time.Duration) {
+func (c *diary) advanceTo(days, hours time.Duration) {
 	c.t.Helper()
 	c.advance(c.midnight.Add(days*day + hours*time.Hour).Sub(c.testbus().Now()))
 }
 
-func deploy[L any](c *calendar, middleware ...publisher.Middleware) *host.MicroserviceHost {
+func deploy[L any](c *diary, middleware ...publisher.Middleware) *host.MicroserviceHost {
 	_, h := c.start(hostbuilder.New().AddListeners(listener.Of[L]()).UsePublishMiddleware(middleware...).
 		UseHandlerMiddleware(func(ctx context.Context, _ listener.Call, next func(context.Context) error) error {
 			at := listener.Delivery(ctx).Time.UTC()
@@ -92,13 +92,13 @@ func deploy[L any](c *calendar, middleware ...publisher.Middleware) *host.Micros
 	return h
 }
 
-func (c *calendar) stop(hosts ...*host.MicroserviceHost) {
+func (c *diary) stop(hosts ...*host.MicroserviceHost) {
 	for _, h := range hosts {
 		hosttest.Must(c.t, h.Close())
 	}
 }
 
-func (c *calendar) expectTicks(want ...string) {
+func (c *diary) expectTicks(want ...string) {
 	c.t.Helper()
 	c.wait()
 	var got []string
@@ -110,7 +110,7 @@ func (c *calendar) expectTicks(want ...string) {
 
 func TestThreeInstancesPublishEachTickOnceAndTheLatestAfterDowntime(t *testing.T) {
 	inMemory(t, drivers, 6, func(t *testing.T, r *rig) {
-		c := newCalendar(r)
+		c := newDiary(r)
 		three := func() []*host.MicroserviceHost {
 			return []*host.MicroserviceHost{deploy[sweepsAt2](c), deploy[sweepsAt2](c), deploy[sweepsAt2](c)}
 		}
@@ -132,7 +132,7 @@ func TestThreeInstancesPublishEachTickOnceAndTheLatestAfterDowntime(t *testing.T
 }
 
 func TestATickHasOneIDWhoeverPublishesIt(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		ids := make(chan string, 9)
 		keep := func(ctx context.Context, msgs []bus.Message, next func(context.Context) error) error {
 			ids <- msgs[0].ID
@@ -151,7 +151,7 @@ func TestATickHasOneIDWhoeverPublishesIt(t *testing.T) {
 }
 
 func TestChangingOrRemovingACronTagLeavesNoOldTick(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		h := deploy[sweepsAt2](c)
 		c.advanceTo(1, 12)
 		c.stop(h)
@@ -174,8 +174,18 @@ func TestChangingOrRemovingACronTagLeavesNoOldTick(t *testing.T) {
 	})
 }
 
+func TestATickThatBothTagsHaveOutlastsTheDeployThatChangesThem(t *testing.T) {
+	inBubble(t, func(_ *testing.T, c *diary) {
+		c.stop(deploy[sweepsAt2](c))
+		c.advanceTo(1, 3)
+		deploy[sweepsAt2And4](c)
+		deploy[sweepsAt2And4](c)
+		c.expectTicks("1 02:00:00")
+	})
+}
+
 func TestTwoCronTagsSideBySideShareTheirTicksAndTheOneThatStaysCounts(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		old, canary := deploy[sweepsAt2](c), deploy[sweepsAt2And4](c)
 		c.advanceTo(1, 12)
 		c.expectTicks("1 02:00:00", "1 04:00:00")
@@ -195,7 +205,7 @@ func TestTwoCronTagsSideBySideShareTheirTicksAndTheOneThatStaysCounts(t *testing
 
 // It may be killed, and then cannot note its rule as it stops.
 func TestAnInstanceThatStaysNotesItsRuleWhileItRuns(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		deploy[sweepsAt2](c)
 		c.stop(deploy[sweepsAt3](c))
 		c.awaitCount("nijn_cron WHERE rule = '0 2 * * * UTC'", 1)
@@ -203,7 +213,7 @@ func TestAnInstanceThatStaysNotesItsRuleWhileItRuns(t *testing.T) {
 }
 
 func TestOnlyDowntimeSkipsTicks(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		var broken atomic.Bool
 		h := deploy[sweepsOften](c, func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
 			if err := next(ctx); err != nil || !broken.Load() {
@@ -236,7 +246,7 @@ func TestATestThatHasAdvancedLeavesTheNextItsTicks(t *testing.T) {
 	inMemory(t, []string{"pgx", "sqlite"}, 4, func(t *testing.T, r *rig) {
 		for range 2 {
 			r.Env = hosttest.InMemory(t)
-			c := newCalendar(r)
+			c := newDiary(r)
 			h := deploy[sweepsAt2](c)
 			c.advanceTo(2, 12)
 			c.expectTicks("1 02:00:00", "2 02:00:00")
@@ -262,7 +272,7 @@ func (s *settableClock) Settings() bus.Settings {
 }
 
 // withOwnClock returns c for an instance whose clock the test can set.
-func (c calendar) withOwnClock() (*calendar, *settableClock) {
+func (c diary) withOwnClock() (*diary, *settableClock) {
 	clock := &settableClock{Bus: c.Bus, Clock: c.Bus.Settings().Clock}
 	c.rig = new(*c.rig)
 	c.Env = new(*c.Env)
@@ -271,7 +281,7 @@ func (c calendar) withOwnClock() (*calendar, *settableClock) {
 }
 
 func TestAJobGoesOnOnceAClockThatWasAheadIsPutRight(t *testing.T) {
-	inBubble(t, func(_ *testing.T, c *calendar) {
+	inBubble(t, func(_ *testing.T, c *diary) {
 		wrong, clock := c.withOwnClock()
 		deploy[sweepsAt2](wrong)
 		clock.ahead.Store(int64(100 * day))
@@ -285,7 +295,7 @@ func TestAJobGoesOnOnceAClockThatWasAheadIsPutRight(t *testing.T) {
 
 func TestAnInstanceWhoseClockIsBehindRepeatsNoTick(t *testing.T) {
 	inMemory(t, drivers[:1], 4, func(t *testing.T, r *rig) {
-		wrong, clock := calendar{rig: r}.withOwnClock()
+		wrong, clock := diary{rig: r}.withOwnClock()
 		clock.ahead.Store(int64(-3 * day))
 		last := time.Now().Add(-day).UnixNano()
 		r.exec("INSERT INTO nijn_cron VALUES ('', 'sweeps', 'Sweep', '0 2 * * * UTC', $1, $1)", last)
@@ -296,7 +306,7 @@ func TestAnInstanceWhoseClockIsBehindRepeatsNoTick(t *testing.T) {
 
 func TestMiddlewareOnATickMayUseTheDatabaseAndPanic(t *testing.T) {
 	inMemory(t, []string{"pgx", "sqlite"}, 4, func(t *testing.T, r *rig) {
-		c, calls := newCalendar(r), new(atomic.Int32)
+		c, calls := newDiary(r), new(atomic.Int32)
 		deploy[sweepsAt2](c, func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
 			if calls.Add(1) == 1 {
 				panic("no tenant")
@@ -330,7 +340,7 @@ func TestACronTaskThatCannotBeSentIsAMistake(t *testing.T) {
 }
 
 func TestAFlushBeforeTheStartPublishesNoTick(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		var box *Outbox
 		c.Create(hostbuilder.New().AddListeners(listener.Of[sweepsAt2]()).RegisterDependencies(c.supply(), Module(), fx.Populate(&box)))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)

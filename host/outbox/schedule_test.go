@@ -239,7 +239,7 @@ func TestAScheduledMessageKeepsItsTraceAndCorrelation(t *testing.T) {
 }
 
 func TestWaitingMessagesAreNoBacklog(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		_, h := c.start(hostbuilder.New(), MaxDelay(time.Second))
 		hosttest.Must(t, later(t.Context(), h.Publisher(), 1, day))
 		time.Sleep(5 * time.Second)
@@ -248,7 +248,7 @@ func TestWaitingMessagesAreNoBacklog(t *testing.T) {
 }
 
 func TestAMessageWhoseTransactionCommitsLateIsLookedFor(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		box, _ := c.start(hostbuilder.New(), neverLook)
 		hosttest.Must(t, c.within(t.Context(), box, func(p *publisher.Publisher) error {
 			defer time.Sleep(2 * time.Second)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,6 +14,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/codec"
 	"github.com/nijn/nijn/internal/delivery"
+	"github.com/nijn/nijn/internal/model/calendar"
 	"github.com/nijn/nijn/internal/model/routes"
 	"github.com/nijn/nijn/internal/store"
 	"github.com/nijn/nijn/internal/wait"
@@ -23,6 +25,18 @@ import (
 type cronJob struct {
 	store.Job
 	tag routes.Cron
+}
+
+// sharesMissedTick reports whether j's latest tick since the row was written is also one of the row's rule.
+func (j *cronJob) sharesMissedTick(row store.Job, now time.Time) bool {
+	blank := strings.LastIndex(row.Rule, " ") // between the expression and the zone
+	if blank < 0 {
+		return false
+	}
+	schedule, badExpression := calendar.Parse(row.Rule[:blank])
+	zone, badZone := time.LoadLocation(row.Rule[blank+1:])
+	missed := latestTick(j.tag.Next, row.Until, now)
+	return badExpression == nil && badZone == nil && !missed.IsZero() && schedule.Next(missed.Add(-time.Nanosecond), zone).Equal(missed)
 }
 
 // downAfter is how late a running instance can be before that counts as downtime.
