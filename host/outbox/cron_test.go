@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.uber.org/fx"
 	modernc "modernc.org/sqlite"
 
 	"github.com/nijn/nijn/bus"
@@ -49,24 +51,24 @@ func (*sweepsAt3) Sweep(sweep)     {}
 func (*sweepsOften) Sweep(sweep)   {}
 func (*sweepsNever) Sweep(sweep)   {}
 
-// calendar is a rig that knows each tick that its hosts' handlers have had.
-type calendar struct {
+// diary is a rig that knows each tick that its hosts' handlers have had.
+type diary struct {
 	*rig
 	midnight time.Time
 	ticks    chan string // such as "1 02:00", with the days since midnight
 }
 
-// newCalendar begins at noon of day 0.
-func newCalendar(r *rig) *calendar {
-	c := &calendar{rig: r, midnight: r.testbus().Now().Truncate(day).Add(day), ticks: make(chan string, 100)}
+// newDiary begins at noon of day 0.
+func newDiary(r *rig) *diary {
+	c := &diary{rig: r, midnight: r.testbus().Now().Truncate(day).Add(day), ticks: make(chan string, 100)}
 	c.advanceTo(0, 12)
 	return c
 }
 
-// inBubble gives test a calendar on SQLite, inside testing/synctest.
-func inBubble(t *testing.T, test func(*testing.T, *calendar)) {
+// inBubble gives test a diary on SQLite, inside testing/synctest.
+func inBubble(t *testing.T, test func(*testing.T, *diary)) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) { test(t, newCalendar(privateRig(t, hosttest.InMemory(t)))) })
+	synctest.Test(t, func(t *testing.T) { test(t, newDiary(privateRig(t, hosttest.InMemory(t)))) })
 }
 
 func privateRig(t *testing.T, e *hosttest.Env) *rig {
@@ -75,12 +77,12 @@ func privateRig(t *testing.T, e *hosttest.Env) *rig {
 	return (&rig{Env: e, t: t, db: db, admin: db}).ready()
 }
 
-func (c *calendar) advanceTo(days, hours time.Duration) {
+func (c *diary) advanceTo(days, hours time.Duration) {
 	c.t.Helper()
 	c.advance(c.midnight.Add(days*day + hours*time.Hour).Sub(c.testbus().Now()))
 }
 
-func deploy[L any](c *calendar, middleware ...publisher.Middleware) *host.MicroserviceHost {
+func deploy[L any](c *diary, middleware ...publisher.Middleware) *host.MicroserviceHost {
 	_, h := c.start(hostbuilder.New().AddListeners(listener.Of[L]()).UsePublishMiddleware(middleware...).
 		UseHandlerMiddleware(func(ctx context.Context, _ listener.Call, next func(context.Context) error) error {
 			at := listener.Delivery(ctx).Time.UTC()
@@ -90,13 +92,13 @@ func deploy[L any](c *calendar, middleware ...publisher.Middleware) *host.Micros
 	return h
 }
 
-func (c *calendar) stop(hosts ...*host.MicroserviceHost) {
+func (c *diary) stop(hosts ...*host.MicroserviceHost) {
 	for _, h := range hosts {
 		hosttest.Must(c.t, h.Close())
 	}
 }
 
-func (c *calendar) expectTicks(want ...string) {
+func (c *diary) expectTicks(want ...string) {
 	c.t.Helper()
 	c.wait()
 	var got []string
@@ -108,7 +110,7 @@ func (c *calendar) expectTicks(want ...string) {
 
 func TestThreeInstancesPublishEachTickOnceAndTheLatestAfterDowntime(t *testing.T) {
 	inMemory(t, drivers, 6, func(t *testing.T, r *rig) {
-		c := newCalendar(r)
+		c := newDiary(r)
 		three := func() []*host.MicroserviceHost {
 			return []*host.MicroserviceHost{deploy[sweepsAt2](c), deploy[sweepsAt2](c), deploy[sweepsAt2](c)}
 		}
@@ -121,14 +123,16 @@ func TestThreeInstancesPublishEachTickOnceAndTheLatestAfterDowntime(t *testing.T
 
 		c.stop(hosts...)
 		c.advanceTo(400, 1)
-		c.stop(three()...)
+		hosts = three()
+		c.wait()
+		c.stop(hosts...)
 		three()
 		c.expectTicks("399 02:00:00")
 	})
 }
 
 func TestATickHasOneIDWhoeverPublishesIt(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		ids := make(chan string, 9)
 		keep := func(ctx context.Context, msgs []bus.Message, next func(context.Context) error) error {
 			ids <- msgs[0].ID
@@ -147,7 +151,7 @@ func TestATickHasOneIDWhoeverPublishesIt(t *testing.T) {
 }
 
 func TestChangingOrRemovingACronTagLeavesNoOldTick(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		h := deploy[sweepsAt2](c)
 		c.advanceTo(1, 12)
 		c.stop(h)
@@ -170,8 +174,18 @@ func TestChangingOrRemovingACronTagLeavesNoOldTick(t *testing.T) {
 	})
 }
 
+func TestATickThatBothTagsHaveOutlastsTheDeployThatChangesThem(t *testing.T) {
+	inBubble(t, func(_ *testing.T, c *diary) {
+		c.stop(deploy[sweepsAt2](c))
+		c.advanceTo(1, 3)
+		deploy[sweepsAt2And4](c)
+		deploy[sweepsAt2And4](c)
+		c.expectTicks("1 02:00:00")
+	})
+}
+
 func TestTwoCronTagsSideBySideShareTheirTicksAndTheOneThatStaysCounts(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		old, canary := deploy[sweepsAt2](c), deploy[sweepsAt2And4](c)
 		c.advanceTo(1, 12)
 		c.expectTicks("1 02:00:00", "1 04:00:00")
@@ -191,7 +205,7 @@ func TestTwoCronTagsSideBySideShareTheirTicksAndTheOneThatStaysCounts(t *testing
 
 // It may be killed, and then cannot note its rule as it stops.
 func TestAnInstanceThatStaysNotesItsRuleWhileItRuns(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		deploy[sweepsAt2](c)
 		c.stop(deploy[sweepsAt3](c))
 		c.awaitCount("nijn_cron WHERE rule = '0 2 * * * UTC'", 1)
@@ -199,7 +213,7 @@ func TestAnInstanceThatStaysNotesItsRuleWhileItRuns(t *testing.T) {
 }
 
 func TestOnlyDowntimeSkipsTicks(t *testing.T) {
-	inBubble(t, func(t *testing.T, c *calendar) {
+	inBubble(t, func(t *testing.T, c *diary) {
 		var broken atomic.Bool
 		h := deploy[sweepsOften](c, func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
 			if err := next(ctx); err != nil || !broken.Load() {
@@ -228,12 +242,110 @@ func TestOnlyDowntimeSkipsTicks(t *testing.T) {
 	})
 }
 
-func TestAJobThatIsAheadOfTheClockIsLogged(t *testing.T) {
-	inBubble(t, func(_ *testing.T, c *calendar) {
-		c.stop(deploy[sweepsAt2](c))
-		c.exec("UPDATE nijn_cron SET until = until + ?", int64(day))
-		deploy[sweepsAt2](c)
-		c.Log.Await("a clock that was ahead", "Sweep")
+func TestATestThatHasAdvancedLeavesTheNextItsTicks(t *testing.T) {
+	inMemory(t, []string{"pgx", "sqlite"}, 4, func(t *testing.T, r *rig) {
+		for range 2 {
+			r.Env = hosttest.InMemory(t)
+			c := newDiary(r)
+			h := deploy[sweepsAt2](c)
+			c.advanceTo(2, 12)
+			c.expectTicks("1 02:00:00", "2 02:00:00")
+			c.stop(h)
+		}
+		r.Log.Await("a clock that was ahead", "Sweep")
+	})
+}
+
+// settableClock is a bus with a clock that can be wrong.
+type settableClock struct {
+	bus.Bus
+	bus.Clock
+	ahead atomic.Int64
+}
+
+func (s *settableClock) Now() time.Time { return s.Clock.Now().Add(time.Duration(s.ahead.Load())) }
+
+func (s *settableClock) Settings() bus.Settings {
+	settings := s.Bus.Settings()
+	settings.Clock = s
+	return settings
+}
+
+// withOwnClock returns c for an instance whose clock the test can set.
+func (c diary) withOwnClock() (*diary, *settableClock) {
+	clock := &settableClock{Bus: c.Bus, Clock: c.Bus.Settings().Clock}
+	c.rig = new(*c.rig)
+	c.Env = new(*c.Env)
+	c.Bus = clock
+	return &c, clock
+}
+
+func TestAJobGoesOnOnceAClockThatWasAheadIsPutRight(t *testing.T) {
+	inBubble(t, func(_ *testing.T, c *diary) {
+		wrong, clock := c.withOwnClock()
+		deploy[sweepsAt2](wrong)
+		clock.ahead.Store(int64(100 * day))
+		c.expectTicks("100 02:00:00")
+		clock.ahead.Store(0)
+		time.Sleep(2 * noteRulesEvery)
+		c.advanceTo(1, 12)
+		c.expectTicks("1 02:00:00")
+	})
+}
+
+func TestAnInstanceWhoseClockIsBehindRepeatsNoTick(t *testing.T) {
+	inMemory(t, drivers[:1], 4, func(t *testing.T, r *rig) {
+		wrong, clock := diary{rig: r}.withOwnClock()
+		clock.ahead.Store(int64(-3 * day))
+		last := time.Now().Add(-day).UnixNano()
+		r.exec("INSERT INTO nijn_cron VALUES ('', 'sweeps', 'Sweep', '0 2 * * * UTC', $1, $1)", last)
+		deploy[sweepsAt2](wrong)
+		hosttest.Equal(t, "jobs that have kept their last tick", r.count(fmt.Sprint("nijn_cron WHERE last_tick = ", last)), 1)
+	})
+}
+
+func TestMiddlewareOnATickMayUseTheDatabaseAndPanic(t *testing.T) {
+	inMemory(t, []string{"pgx", "sqlite"}, 4, func(t *testing.T, r *rig) {
+		c, calls := newDiary(r), new(atomic.Int32)
+		deploy[sweepsAt2](c, func(ctx context.Context, _ []bus.Message, next func(context.Context) error) error {
+			if calls.Add(1) == 1 {
+				panic("no tenant")
+			}
+			return errors.Join(r.query(ctx, "INSERT INTO effects VALUES (1)"), next(ctx))
+		})
+		c.advanceTo(1, 12)
+		c.expectTicks("1 02:00:00")
+	})
+}
+
+type shift int
+
+func (shift) MarshalText() ([]byte, error) { return nil, errBroken }
+
+type handOver struct {
+	publisher.DomainTask `queue:"shifts"`
+	To                   shift
+}
+
+type shifts struct {
+	_ listener.Task[handOver] `cron:"@daily"`
+}
+
+func (*shifts) HandOver(handOver) {}
+
+func TestACronTaskThatCannotBeSentIsAMistake(t *testing.T) {
+	r := privateRig(t, hosttest.InMemory(t))
+	h := r.Create(hostbuilder.New().AddListeners(listener.Of[shifts]()).RegisterDependencies(r.supply(), Module()))
+	hosttest.Mentions(t, h.StartListening(t.Context()), `task "handOver"`, "zero value", "broken")
+}
+
+func TestAFlushBeforeTheStartPublishesNoTick(t *testing.T) {
+	inBubble(t, func(t *testing.T, c *diary) {
+		var box *Outbox
+		c.Create(hostbuilder.New().AddListeners(listener.Of[sweepsAt2]()).RegisterDependencies(c.supply(), Module(), fx.Populate(&box)))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		hosttest.Must(t, box.Flush(ctx))
 	})
 }
 

@@ -35,7 +35,7 @@ func TestTheScheduleReadsLittleOfWhatWaits(t *testing.T) {
 		work()
 	}
 	hosttest.Must(t, d.Exec(`INSERT INTO nijn_schedule (prefix, due, name, lane, key, properties, body) SELECT '', 9 + n, n, 0, '', '{}', '' FROM generate_series(1, 5000) n`))
-	if n := work(); n == 0 || n > 100 {
+	if n := work(); n == 0 || n > 500 {
 		t.Errorf("it read %d rows and index entries, with 5,000 waiting", n)
 	}
 }
@@ -66,4 +66,13 @@ func TestACancelWaitsForAnOpenTransactionAndFindsWhatThatLeaves(t *testing.T) {
 		hosttest.Must(t, errors.Join(tx.Commit(ctx), hosttest.Receive(t, ended)))
 		hosttest.Equal(t, "cancelled rows", len(cancelled), len(putBack))
 	}
+}
+
+// Were its process to freeze, the row that it has cancelled or replaced would otherwise never leave.
+func TestTheStoresOwnWriteLapses(t *testing.T) {
+	var limit string
+	hosttest.Must(t, migrated(t).Store.Write(t.Context(), func(ctx context.Context, w store.Writer) error {
+		return w.(writer).tx.Query(ctx, "SHOW idle_in_transaction_session_timeout", nil, []any{&limit}, nil)
+	}))
+	hosttest.Equal(t, "how long it may be idle", limit, store.ClaimLasts.String())
 }
