@@ -30,7 +30,7 @@ func (r *rights) learn(reason *amqp.Error, shared bool) {
 	if shared {
 		r.granted.forget() // a right has been taken away, or an exchange deleted
 	}
-	if reason.Code == amqp.AccessRefused && strings.Contains(reason.Reason, "write access to topic") {
+	if reason.Code == amqp.AccessRefused && strings.Contains(reason.Reason, "access to topic") {
 		r.keysMatterTill.Store(new(time.Now().Add(keysMatterFor)))
 	}
 }
