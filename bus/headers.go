@@ -18,6 +18,9 @@ const (
 	HeaderError       = "nijn-error"       // why it was parked
 	HeaderParkedAt    = "nijn-parked-at"   // when it was parked, in Unix nanoseconds
 
+	// HeaderFailingSince is when its first failed attempt behind a breaker began, in Unix nanoseconds.
+	HeaderFailingSince = "nijn-failing-since"
+
 	headerExchange   = "nijn-exchange"
 	headerExpiration = "nijn-expiration"
 	headerUserID     = "nijn-user-id"

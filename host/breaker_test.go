@@ -53,7 +53,7 @@ func TestATwentyMinuteOutageBehindABreakerParksNothing(t *testing.T) {
 			t.Errorf("a message came to attempt %d, want only the failures before the breaker opened to count", last)
 		}
 	}
-	// A temporary queue's one worker stays with a failed message, so that would fail alone.
+	// A temporary queue's one worker stays with a failed message, which would so come to its last attempt.
 	onFareQueues(t, retries, func(t *testing.T, c *clocked, q hostbuilder.Queue) {
 		if q.Temporary || q.PerInstance {
 			q.Concurrency = 8
@@ -67,6 +67,71 @@ func TestATwentyMinuteOutageBehindABreakerParksNothing(t *testing.T) {
 		withClock(t, func(t *testing.T, c *clocked) {
 			ride(t, c, listener.Of[Fares](), hostbuilder.Queue{Rate: "10/s", Concurrency: 8})
 		})
+	})
+}
+
+// With so few messages, one runs out of attempts before there are enough failures in a row.
+func TestAnOutageParksNothingHoweverFewMessagesItMeets(t *testing.T) {
+	for name, tc := range map[string]struct {
+		instances, messages int
+		apart               time.Duration
+		retry               []time.Duration
+	}{
+		"one":            {instances: 1, messages: 1},
+		"a trickle":      {instances: 1, messages: 5, apart: 3 * time.Minute},
+		"a single retry": {instances: 1, messages: 3, retry: []time.Duration{time.Second}},
+		"four instances": {instances: 4, messages: 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			fits := func(q hostbuilder.Queue) bool { return takesABreaker(q) && q.Retry == nil && !q.PerInstance }
+			onFareQueues(t, fits, func(t *testing.T, c *clocked, q hostbuilder.Queue) {
+				var handled atomic.Int64
+				q.Breaker, q.Retry = "5,1m", tc.retry
+				down := downUntil(20*time.Minute, &handled)
+				for range tc.instances {
+					c.start(q, func(ctx context.Context, r fareRun) error {
+						if r.N == 1 { // a success just before the outage says nothing of it
+							return nil
+						}
+						return down(ctx, r)
+					})
+				}
+				c.send(0)
+				c.wait()
+				for key := range tc.messages {
+					c.send(key)
+					c.advance(tc.apart)
+				}
+				c.advance(30 * time.Minute)
+				hosttest.Equal(t, "handled", handled.Load(), int64(tc.messages))
+			})
+		})
+	}
+}
+
+func TestAPoisonMessageAmongHealthyOnesIsParkedAsWithNoBreaker(t *testing.T) {
+	park := func(t *testing.T, c *clocked, l listener.Definition, q hostbuilder.Queue) (attempts []int) {
+		q.Breaker = "5,1m"
+		c.Start(c.builder(l, q, func(_ context.Context, r fareRun) error {
+			if r.N == 1 {
+				return errOutage
+			}
+			return nil
+		}))
+		c.send(distinctKeys(3)...)
+		hosttest.Mentions(t, c.bus.Wait(t.Context()), "parked")
+		return each(slices.DeleteFunc(c.take(), func(r fareRun) bool { return r.N != 1 }), attempt)
+	}
+	fits := func(q hostbuilder.Queue) bool { return takesABreaker(q) && q.Retry == nil }
+	onFareQueues(t, fits, func(t *testing.T, c *clocked, q hostbuilder.Queue) {
+		if q.Temporary || q.PerInstance {
+			q.Concurrency = 2 // one stays with the failed message
+		}
+		hosttest.Equal(t, "attempts", park(t, c, listener.Of[Fares](), q), []int{1, 2, 3, 4})
+	})
+	withClock(t, func(t *testing.T, c *clocked) {
+		attempts := park(t, c, listener.Of[FareBatches](), hostbuilder.Queue{})
+		hosttest.Equal(t, "attempts in batches", slices.Compact(attempts), []int{1, 2, 3, 4})
 	})
 }
 

@@ -1,8 +1,8 @@
 package dispatch
 
 import (
-	"log/slog"
 	"slices"
+	"time"
 )
 
 // Governor is a queue's rate and breaker, as one Attempt sees them.
@@ -12,9 +12,19 @@ type Governor interface {
 	// Succeeded is told of each job that is handled.
 	Succeeded()
 	// Failed is told of each job whose handler has failed in a way that may pass.
-	// It reports whether the breaker was open already.
-	Failed(j *Job) (spared bool)
+	// It keeps the job's [Past.FailingSince].
+	Failed(j *Job) Outage
 }
+
+// Outage says how far a breaker puts a failure down to something other than the message.
+type Outage uint8
+
+// What a breaker knows of an outage.
+const (
+	NoOutage       Outage = iota
+	PossibleOutage        // no message has succeeded that began with or after this one's first failed attempt
+	KnownOutage           // the breaker was open already
+)
 
 func (a *Attempt) announce() {
 	n := 0
@@ -26,15 +36,18 @@ func (a *Attempt) announce() {
 	a.Governor.Starting(n)
 }
 
-// spare is the verdict on a failure behind an open breaker.
-func (p *Pipeline) spare(j *Job) Verdict {
-	p.logFailures(j, slog.LevelWarn, "message failed while the breaker is open, so it uses no attempt")
+// spare is the verdict on a failure that uses no attempt. A message that has to keep its place is held for at least hold.
+func (p *Pipeline) spare(j *Job, hold time.Duration) Verdict {
 	p.keepWaiting(j, 0)
 	delayQueue := ""
 	if q := p.route; !q.InPlace && len(q.Retry) > 0 {
 		delayQueue = q.RetryQueue(slices.Min(q.Retry))
 	}
-	return p.comeBack(j, Retried, delayQueue)
+	v := p.comeBack(j, Retried, delayQueue)
+	if !v.Settles() {
+		v.Wait = max(v.Wait, hold)
+	}
+	return v
 }
 
 // breaksOff reports whether so many of a batch have failed on their own that the

@@ -73,6 +73,8 @@ func (j *Job) Reset() { *j = Job{handled: j.handled[:0]} }
 type Past struct {
 	Failed  int      // attempts
 	Handled []string // the handlers that need not run again
+	// FailingSince is when the first attempt that failed began, in Unix nanoseconds. Only a breaker sets it.
+	FailingSince int64
 }
 
 // Local is where a command from a handler of the same host is answered.
@@ -155,6 +157,9 @@ func (p *Pipeline) readPast(j *Job) {
 	if j.revived = parked || d.Headers[bus.HeaderRevived] == true; !parked {
 		failed, _ := d.Headers.Int(bus.HeaderAttempts)
 		j.Past.Failed = max(j.Past.Failed, int(min(failed, int64(len(p.route.Retry)))))
+		if since, ok := d.Headers.Int(bus.HeaderFailingSince); ok {
+			j.Past.FailingSince = since
+		}
 	}
 }
 
@@ -190,6 +195,13 @@ func (j *Job) succeeded() []string {
 		names = append(names, h.Name)
 	}
 	return names
+}
+
+// nextPast is the Past of the next attempt, if so many have failed by then.
+func (j *Job) nextPast(failed int) Past {
+	past := j.Past
+	past.Failed, past.Handled = failed, j.succeeded()
+	return past
 }
 
 // err is all that went wrong in the attempt, or nil.

@@ -72,7 +72,7 @@ func (j *Job) isPutOff() bool { return !j.notBefore.IsZero() }
 // It goes through the delay queue, if one is named, or else to the back of its own.
 func (p *Pipeline) comeBack(j *Job, outcome Outcome, delayQueue string) Verdict {
 	if q := p.route; (q.Partitioned || q.Ordered) && !q.NoAck {
-		return Verdict{Outcome: outcome, Wait: max(j.later, atOnce), NotBefore: j.notBefore, Past: Past{j.Past.Failed, j.succeeded()}}
+		return Verdict{Outcome: outcome, Wait: max(j.later, atOnce), NotBefore: j.notBefore, Past: j.nextPast(j.Past.Failed)}
 	}
 	m, err := p.moveOn(cmp.Or(delayQueue, p.Back()), j, j.Past.Failed)
 	if err != nil {

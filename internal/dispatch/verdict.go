@@ -104,13 +104,13 @@ func (p *Pipeline) decide(j *Job, g Governor) Verdict {
 		return Verdict{Outcome: Skipped}
 	case failed && p.config.Handling.Err() != nil:
 		// The shutdown cut it short. Unsettled, it goes back with its attempts intact.
-		return Verdict{Outcome: Returned, Past: Past{j.Past.Failed, j.succeeded()}}
+		return Verdict{Outcome: Returned, Past: j.nextPast(j.Past.Failed)}
 	case failed && j.postponed:
-		return Verdict{Outcome: Returned, Wait: postponeFor, Past: Past{j.Past.Failed, j.succeeded()}}
+		return Verdict{Outcome: Returned, Wait: postponeFor, Past: j.nextPast(j.Past.Failed)}
 	case failed && j.inLateBatch:
 		// Any of the batch may be the slow one, so none has used an attempt.
 		p.logFailures(j, slog.LevelWarn, "a batch has outlasted the ack timeout; its messages are tried again in smaller ones")
-		return Verdict{Outcome: Returned, Wait: time.Millisecond, Past: Past{j.Past.Failed, j.succeeded()}}
+		return Verdict{Outcome: Returned, Wait: time.Millisecond, Past: j.nextPast(j.Past.Failed)}
 	case j.isAnswered():
 		// Reply first. After a crash between the two, the command runs again;
 		// in the other order its caller would never hear.
@@ -134,14 +134,29 @@ func (p *Pipeline) decide(j *Job, g Governor) Verdict {
 		return Verdict{Outcome: Failed}
 	case j.isCommand || j.Lethal != nil || slices.ContainsFunc(j.failures, failure.isPermanent):
 		return p.park(j)
-	case g != nil && j.last() != nil && g.Failed(j):
-		return p.spare(j)
-	case j.ctx.Attempt > len(q.Retry):
+	}
+	return p.afterFailure(j, g)
+}
+
+// afterFailure decides on a message whose failure may pass.
+func (p *Pipeline) afterFailure(j *Job, g Governor) Verdict {
+	q, outage := p.route, NoOutage
+	if g != nil && j.last() != nil {
+		outage = g.Failed(j)
+	}
+	switch wasLast := j.ctx.Attempt > len(q.Retry); {
+	case outage == KnownOutage:
+		p.logFailures(j, slog.LevelWarn, "message failed while the breaker is open, so it uses no attempt")
+		return p.spare(j, 0)
+	case outage == PossibleOutage && wasLast && len(q.Retry) > 0:
+		p.logFailures(j, slog.LevelWarn, "message failed, but none has succeeded since it first did, so it keeps its last attempt")
+		return p.spare(j, slices.Min(q.Retry))
+	case wasLast:
 		return p.park(j)
 	case q.InPlace:
 		delay := q.Retry[j.ctx.Attempt-1]
 		p.logFailures(j, slog.LevelWarn, "message failed; it is held until it is tried again", "delay", delay)
-		return Verdict{Outcome: Retried, Wait: max(delay, j.later), NotBefore: j.notBefore, Past: Past{j.ctx.Attempt, j.succeeded()}}
+		return Verdict{Outcome: Retried, Wait: max(delay, j.later), NotBefore: j.notBefore, Past: j.nextPast(j.ctx.Attempt)}
 	}
 	return p.retry(j)
 }
@@ -165,6 +180,9 @@ func (p *Pipeline) moveOn(queue string, j *Job, failed int) (*move, error) {
 	m.headers[bus.HeaderAttempts], m.headers[bus.HeaderError], m.headers[bus.HeaderParkedAt] = int64(failed), nil, nil
 	if j.revived {
 		m.headers[bus.HeaderRevived] = true
+	}
+	if j.Past.FailingSince != 0 {
+		m.headers[bus.HeaderFailingSince] = j.Past.FailingSince
 	}
 	if j.isPutOff() {
 		m.headers[bus.HeaderNotBefore], m.headers[bus.HeaderPutOffAt] = j.notBefore.UnixNano(), p.clock.Now().UnixNano()
@@ -192,7 +210,7 @@ func (p *Pipeline) park(j *Job) Verdict {
 func (p *Pipeline) moveTo(queue string, j *Job) *move {
 	headers := bus.Headers{
 		bus.HeaderQueue: p.route.Name, bus.HeaderAttempts: int64(j.ctx.Attempt),
-		bus.HeaderHandled: nil, bus.HeaderNotBefore: nil, bus.HeaderPutOffAt: nil,
+		bus.HeaderHandled: nil, bus.HeaderNotBefore: nil, bus.HeaderPutOffAt: nil, bus.HeaderFailingSince: nil,
 	}
 	if j.ctx.Replayed {
 		headers[bus.HeaderReplayed] = true

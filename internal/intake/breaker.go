@@ -2,7 +2,10 @@ package intake
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"github.com/nijn/nijn/internal/dispatch"
 )
 
 // lookFor is how long a probe waits for a message that has not failed yet, where the driver cannot say that there is none.
@@ -16,9 +19,24 @@ type breaker struct {
 	failed    map[line]int
 	stopTimer func() bool // set while it is open
 
+	succeeded int64 // the highest stamp of a batch in which a job has
+
 	lookingUntil time.Time // set while the choice of a probe waits for more messages
 	probe        *worker   // set while it is trying
 	slowProbe    bool      // which has taken so long that the other messages have gone back
+}
+
+// lastStamp is shared by the hosts of a process, since a test's clock may stand still between their batches.
+var lastStamp atomic.Int64
+
+// nextStamp marks the start of a batch. It is now in Unix nanoseconds, or just enough more to be above all earlier stamps.
+func nextStamp(now time.Time) int64 {
+	for {
+		last := lastStamp.Load()
+		if next := max(now.UnixNano(), last+1); lastStamp.CompareAndSwap(last, next) {
+			return next
+		}
+	}
 }
 
 type breakerState uint8
@@ -44,23 +62,34 @@ func (s *scheduler) setBreaker(state breakerState) {
 	s.changed.Broadcast()
 }
 
-// countFailure reports whether the breaker was open already, and whether this failure opens it, or does so again.
-func (s *scheduler) countFailure(w *worker, of line) (spared, opens bool) {
+// outage judges the failure of a message whose first failed attempt had that stamp.
+func (b *breaker) outage(failingSince int64) dispatch.Outage {
+	switch {
+	case b.state != closed:
+		return dispatch.KnownOutage
+	case b.succeeded < failingSince:
+		return dispatch.PossibleOutage
+	}
+	return dispatch.NoOutage
+}
+
+// countFailure reports whether this failure opens the breaker, or does so again.
+func (s *scheduler) countFailure(w *worker, of line) (opens bool) {
 	b := &s.breaker
 	if b.streak++; b.failed == nil {
 		b.failed = map[line]int{}
 	}
 	b.failed[of] = b.streak
-	spared = b.state != closed
-	if opens = b.probe == w || !spared && b.streak >= s.route.Breaker.Failures; opens {
+	if opens = b.probe == w || b.state == closed && b.streak >= s.route.Breaker.Failures; opens {
 		s.setBreaker(open)
 	}
-	return spared, opens
+	return opens
 }
 
 // countSuccess reports whether it closes the breaker. A job that began before that opened says nothing of the outage.
 func (s *scheduler) countSuccess(w *worker) (closes bool) {
 	b := &s.breaker
+	b.succeeded = max(b.succeeded, w.stamp)
 	if closes = b.probe == w; closes {
 		s.setBreaker(closed)
 	}

@@ -35,16 +35,23 @@ func (g governor) Succeeded() {
 	}
 }
 
-func (g governor) Failed(j *dispatch.Job) (spared bool) {
+func (g governor) Failed(j *dispatch.Job) (outage dispatch.Outage) {
 	q, opens := g.queue, false
-	if q.route.Breaker.Failures > 0 {
-		e := g.batch[slices.IndexFunc(g.batch, func(e *entry) bool { return &e.job == j })]
-		q.locked(func() { spared, opens = q.countFailure(g.worker, e.line) })
+	if q.route.Breaker.Failures == 0 {
+		return dispatch.NoOutage
 	}
+	if since := &j.Past.FailingSince; *since == 0 || *since > g.stamp { // a later one is from a clock that is ahead
+		*since = g.stamp
+	}
+	e := g.batch[slices.IndexFunc(g.batch, func(e *entry) bool { return &e.job == j })]
+	q.locked(func() {
+		outage = q.breaker.outage(j.Past.FailingSince)
+		opens = q.countFailure(g.worker, e.line)
+	})
 	if opens {
 		q.log.Warn("the breaker is open, so the queue is paused", "pause", q.route.Breaker.Pause)
 	}
-	return spared
+	return outage
 }
 
 // ended lets the next message go, if this batch has not shown what it was let through for.
@@ -81,6 +88,7 @@ func (s *scheduler) letThrough(w *worker) {
 	if s.pace != nil {
 		s.pace.passing = w
 	}
+	w.stamp = nextStamp(s.clock.Now())
 	if b := &s.breaker; b.state == choosing {
 		b.state, b.probe = trying, w
 	}

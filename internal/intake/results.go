@@ -48,7 +48,7 @@ func (r *results) keep(e *entry, cause error) {
 		return
 	case !got.verdict.Settles() && !errors.Is(cause, bus.ErrGivenBack) && !timedOut && got.verdict.Outcome != dispatch.PutOff:
 		// The outage may be why it failed, so it starts its attempts afresh, as soon as it may.
-		got.verdict.Past.Failed, got.due = 0, got.verdict.NotBefore
+		got.verdict.Past.Failed, got.verdict.Past.FailingSince, got.due = 0, 0, got.verdict.NotBefore
 	}
 	if e.ID == "" {
 		got.verdict.Past.Handled = nil // for the same reason

@@ -18,6 +18,7 @@ type worker struct {
 	// The scheduler sets these, with its mutex held.
 	batch   []*entry
 	started time.Time
+	stamp   int64     // of its start, where a rate or breaker has let it through
 	mark    marks.Key // of the first entry
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
