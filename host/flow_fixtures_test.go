@@ -64,6 +64,7 @@ var fareQueues = map[string]hostbuilder.Queue{
 	"fixed prefetch":     {Concurrency: 2, Prefetch: 16},
 	"no retries":         {Retry: []time.Duration{}},
 	"a long retry":       {Retry: []time.Duration{24 * time.Hour}},
+	"a short retry":      {Retry: []time.Duration{time.Second}},
 	"partition":          {Partition: "Key"},
 	"ordered":            {Ordered: true},
 	"stream":             {Kind: bus.Stream},

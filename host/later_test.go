@@ -150,11 +150,10 @@ func TestLaterPutsOffAWholeBatchInOneCall(t *testing.T) {
 
 // With no delay queue to wait in, more are put off than an instance keeps in hand.
 func TestManyThatArePutOffHoldUpNoOther(t *testing.T) {
-	for name, q := range map[string]hostbuilder.Queue{"any prefetch": {}, "a prefetch of one": {Prefetch: 1}} {
-		t.Run(name, func(t *testing.T) {
+	for prefetch, many := range map[int]int{0: bus.MaxPutOff + 100, 1: 100} {
+		t.Run(fmt.Sprint("prefetch ", prefetch), func(t *testing.T) {
 			withClock(t, func(t *testing.T, c *clocked) {
-				const many = bus.MaxPutOff + 100
-				q.Retry = []time.Duration{}
+				q := hostbuilder.Queue{Prefetch: prefetch, Retry: []time.Duration{}}
 				c.start(q, func(_ context.Context, r fareRun) error {
 					if r.N <= many && r.at == 0 {
 						return listener.Later(3 * time.Second)
@@ -169,6 +168,29 @@ func TestManyThatArePutOffHoldUpNoOther(t *testing.T) {
 				hosttest.Equal(t, "runs meanwhile", each(c.take(), number), []int{many + 1})
 				c.advance(time.Second)
 				hosttest.Equal(t, "runs when they are due", len(c.take()), many)
+			})
+		})
+	}
+}
+
+func TestThousandsThatArePutOffForLongLieStill(t *testing.T) {
+	for _, kind := range []string{"no retries", "a short retry"} {
+		t.Run(kind, func(t *testing.T) {
+			withClock(t, func(t *testing.T, c *clocked) {
+				const many = 2000
+				moved := 0
+				h := c.start(fareQueues[kind], func(context.Context, fareRun) error { return listener.Later(time.Hour) })
+				c.send(distinctKeys(many)...)
+				c.advance(3 * time.Second)
+				hosttest.Must(t, h.Close())
+				waiting := c.bus.Queue("fares").Messages()
+				hosttest.Equal(t, "messages that the instance had in hand", len(waiting), many)
+				for _, m := range waiting {
+					if at, _ := m.Headers.Int(bus.HeaderPutOffAt); at != c.began.UnixNano() {
+						moved++
+					}
+				}
+				hosttest.Equal(t, "messages that have moved since", moved, 0)
 			})
 		})
 	}

@@ -97,12 +97,21 @@ func (q *queue) busy() bool {
 	if len(q.running) == 0 {
 		return false
 	}
+	lent := 0
+	for _, c := range q.running {
+		if lent += c.lent; c.working > 0 || !c.isIdle() {
+			return true
+		}
+	}
+	if lent == len(q.unsettled) { // no consumer that has stopped has any
+		return false
+	}
 	for l := range q.unsettled {
 		if !l.consumer.isIdle() {
 			return true
 		}
 	}
-	return slices.ContainsFunc(q.running, func(c *consumer) bool { return c.working > 0 })
+	return false
 }
 
 func (b *Bus) isBusy() bool {

@@ -18,8 +18,9 @@ import (
 const (
 	// maxLater is also the longest delay of a retry.
 	maxLater = 30 * 24 * time.Hour
-	// shortestRound keeps a long wait from going round a short delay without cease.
-	shortestRound = time.Second
+	// No message goes round a delay below shortestRound. One below briskRound
+	// would take a long wait round so often that it is only a last resort.
+	shortestRound, briskRound, longWait = time.Second, 10 * time.Second, time.Minute
 	// atOnce is the Wait of a message that is held only because it cannot be moved.
 	atOnce = time.Millisecond
 )
@@ -86,14 +87,15 @@ func (p *Pipeline) comeBack(j *Job, outcome Outcome, delayQueue string) Verdict 
 func (p *Pipeline) Back() string { return cmp.Or(p.route.Returns, p.route.Name) }
 
 // RoundFor names the delay queue that takes the most off a wait, and no more than all. It is empty if none will do.
-func (p *Pipeline) RoundFor(wait time.Duration) string {
+// crowded says that the message cannot wait in hand instead.
+func (p *Pipeline) RoundFor(wait time.Duration, crowded bool) string {
 	var longest time.Duration
 	for _, delay := range p.route.Retry {
 		if delay <= wait {
 			longest = max(longest, delay)
 		}
 	}
-	if longest < shortestRound || p.route.InPlace {
+	if longest < shortestRound || longest < briskRound && wait >= longWait && !crowded || p.route.InPlace {
 		return ""
 	}
 	return p.route.RetryQueue(longest)

@@ -126,7 +126,7 @@ func (p *Pipeline) decide(j *Job, g Governor) Verdict {
 		if p.log.Enabled(&j.ctx, slog.LevelDebug) {
 			p.logger(j.scope, nil).DebugContext(&j.ctx, "message is put off", "until", j.notBefore)
 		}
-		return p.comeBack(j, PutOff, p.RoundFor(j.later))
+		return p.comeBack(j, PutOff, p.RoundFor(j.later, false))
 	case !failed:
 		return Verdict{Outcome: Handled}
 	case q.NoAck:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/nijn/nijn/internal/driver/budget"
 )
 
 // finish locks the mutex, and takes back a batch whose verdicts have been carried
@@ -106,7 +108,7 @@ func (s *scheduler) unhold(e *entry) {
 	}
 	switch e.state = waiting; {
 	case e.aside:
-		e.aside, from.aside, from.asideBytes = false, from.aside-1, from.asideBytes-len(e.Body)
+		e.aside, from.aside, from.asideBytes = false, from.aside-1, from.asideBytes-budget.Size(&e.Message)
 	case !s.route.Partitioned:
 		s.blocked--
 	}

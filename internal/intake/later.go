@@ -5,6 +5,7 @@ import (
 
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/dispatch"
+	"github.com/nijn/nijn/internal/driver/budget"
 	"github.com/nijn/nijn/internal/intake/marks"
 )
 
@@ -15,7 +16,7 @@ import (
 
 const (
 	// Less is set aside than a driver makes room for, which leaves some for those that wait their turn.
-	maxAside, maxAsideBytes = bus.MaxPutOff / 2, bus.MaxPutOffBytes * 2 / 3
+	maxAside, maxAsideBytes = bus.MaxPutOff - 512, bus.MaxPutOffBytes * 2 / 3
 	// turnEvery is how often one message goes to the back.
 	turnEvery = time.Second
 )
@@ -23,8 +24,9 @@ const (
 // setAside takes a waiting entry, in no line, that is not to run before e.due.
 func (s *scheduler) setAside(e *entry) {
 	from, now := e.source, s.clock.Now()
-	to, until := s.pipeline.RoundFor(e.due.Sub(now)), e.due
-	if to == "" && !s.hasRoomAside(e) {
+	crowded := !s.hasRoomAside(e)
+	to, until := s.pipeline.RoundFor(e.due.Sub(now), crowded), e.due
+	if to == "" && crowded {
 		moved, _ := e.Headers.Int(bus.HeaderPutOffAt)
 		if turn := time.Unix(0, moved).Add(turnEvery); !turn.After(now) || turn.Sub(now) > turnEvery {
 			to = s.pipeline.Back()
@@ -32,13 +34,13 @@ func (s *scheduler) setAside(e *entry) {
 			until = turn
 		}
 	}
+	s.countDone(from) // either way it takes no time, so the window may grow
 	if to != "" && e.Move(to, bus.Headers{bus.HeaderPutOffAt: now.UnixNano()}) == nil {
 		s.release(e, true)
-		s.countDone(from)
 		return
 	}
 	e.state, e.aside = stuck, true
-	from.aside, from.asideBytes = from.aside+1, from.asideBytes+len(e.Body)
+	from.aside, from.asideBytes = from.aside+1, from.asideBytes+budget.Size(&e.Message)
 	s.beginHold(e, until, func() {
 		if s.clock.Now().Before(e.due) {
 			s.setAside(e)
@@ -53,7 +55,7 @@ func (s *scheduler) hasRoomAside(e *entry) bool {
 	if s.route.Prefetch > 0 {
 		return from.aside+s.slots < s.route.Prefetch
 	}
-	return from.aside < maxAside && from.asideBytes+len(e.Body) <= maxAsideBytes
+	return from.aside < maxAside && from.asideBytes+budget.Size(&e.Message) <= maxAsideBytes
 }
 
 // isPutOffElsewhere gives a returned message the wait that another process began, if that is not over.

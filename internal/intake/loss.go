@@ -57,10 +57,11 @@ func (s *scheduler) sweep() {
 }
 
 // giveBack returns all of a source's deliveries that are not running, if that serves the purpose.
+// No other instance has a use for a share of those that are set aside.
 func (s *scheduler) giveBack(from *source, purpose bus.Purpose) bool {
 	var keep []*bus.Delivery
 	for e := range s.entries.all {
-		if e.state == running && e.source == from {
+		if e.source == from && (e.state == running || e.aside && purpose == bus.Share) {
 			keep = append(keep, e.Delivery)
 		}
 	}
