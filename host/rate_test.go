@@ -2,9 +2,11 @@ package host_test
 
 import (
 	"context"
+	"log/slog"
 	"testing"
 	"time"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/internal/dev/hosttest"
@@ -74,6 +76,30 @@ func TestARateIsReachedByLongJobs(t *testing.T) {
 		c.send(distinctKeys(20)...)
 		c.advance(0)
 		hosttest.Equal(t, "the last start", c.take()[19].at, 19*time.Second)
+	})
+}
+
+// slowToConsume takes a second over each subscription.
+type slowToConsume struct{ bus.Bus }
+
+func (b slowToConsume) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, error) {
+	time.Sleep(time.Second)
+	return b.Bus.Consume(ctx, s)
+}
+
+func TestAdvanceWaitsForAReplayToJoinItsQueue(t *testing.T) {
+	withClock(t, func(t *testing.T, c *clocked) {
+		hosttest.Must(t, c.Start(hostbuilder.New().WithAuditLog()).Close())
+		c.send(1, 2)
+		slow := host.ProvidePlugin(func() host.Plugin {
+			return host.Plugin{Bus: func(b bus.Bus, _ *slog.Logger) bus.Bus { return slowToConsume{b} }}
+		})
+		c.Start(c.builder(listener.Of[Fares](), hostbuilder.Queue{Rate: "1/m"}, nil).Replay(host.Replay{}).RegisterDependencies(slow))
+		c.send(3)
+		c.advance(time.Hour)
+		runs := c.take()
+		hosttest.Equal(t, "runs", each(runs, number), []int{1, 2, 3})
+		hosttest.Equal(t, "the last one's minute", runs[2].at.Truncate(time.Minute), 2*time.Minute)
 	})
 }
 

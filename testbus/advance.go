@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/nijn/nijn/internal/wait"
 )
+
+// lastYear leaves room for a wait before 2262, when the Unix nanoseconds in a message's headers run out.
+const lastYear = 2260
 
 // Now returns the time on the bus's clock, which is real time plus all advances.
 // The hosts on the bus go by it, whatever their prefix.
@@ -21,8 +23,8 @@ func (b *Bus) Now() time.Time { return b.broker.clock.Now() }
 // The clock is the whole broker's, so Advance also waits for the listeners under other prefixes.
 func (b *Bus) Advance(ctx context.Context, d time.Duration) error {
 	br := b.broker
-	if d < 0 || int64(d) > math.MaxInt64-br.clock.skipped.Load() {
-		return fmt.Errorf("testbus: cannot advance by %v: the clock only goes forward, by 292 years at most", d)
+	if d < 0 || b.Now().Add(d).Year() > lastYear {
+		return fmt.Errorf("testbus: cannot advance by %v: the clock only goes forward, and not past the year %d", d, lastYear)
 	}
 	err := (&Bus{broker: br}).advance(ctx, d)
 	br.mu.Lock()

@@ -69,6 +69,7 @@ func TestAdvanceFails(t *testing.T) {
 		b := testbus.New()
 		start := b.Now()
 		wantText(t, b.Advance(t.Context(), -time.Second), "only goes forward")
+		wantText(t, b.Advance(t.Context(), 270*365*24*time.Hour), "not past the year 2260")
 
 		serve(t, b, "q", func(*bus.Delivery) {})
 		b.Queue("q").Enqueue(bus.Message{})

@@ -203,6 +203,7 @@ func (c *consumer) Close(context.Context) error {
 func (c *consumer) close() {
 	c.stop()
 	delete(c.bus.consumers, c)
+	c.queue.spent = slices.DeleteFunc(c.queue.spent, func(other *consumer) bool { return other == c })
 	c.giveBack(bus.ErrClosed, nil)
 	c.queue.feed()
 	if !c.closed {

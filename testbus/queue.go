@@ -28,14 +28,17 @@ type queue struct {
 	retention  bus.Retention
 	stream     *stream // holds a stream's messages, in place of ready
 
-	ready       []entry
-	unsettled   map[*loan]struct{}
-	held        map[*loan]*hold // the unsettled ones that are in a hold
-	running     []*consumer
-	locks       map[string]*lock // by name
-	compacted   [][]byte         // what Compact has left
-	first       int              // the index in running of the consumer to try first
-	lastRouting uint64           // keeps a second matching binding from storing a second copy
+	ready     []entry
+	unsettled map[*loan]struct{}
+	held      map[*loan]*hold // the unsettled ones that are in a hold
+	running   []*consumer
+	locks     map[string]*lock // by name
+	compacted [][]byte         // what Compact has left
+	// spent are the hosts' readers of history that have come to its end, until they
+	// are closed. Their hosts are still at work, on joining the queue that follows.
+	spent       []*consumer
+	first       int    // the index in running of the consumer to try first
+	lastRouting uint64 // keeps a second matching binding from storing a second copy
 }
 
 // entry is a message's place in one queue.

@@ -93,6 +93,9 @@ func (c *consumer) readOn() {
 	}
 	// History has ended only once nothing is lent, which could come again.
 	if c.lock == nil && c.lent == 0 {
+		if c.workers == 0 { // it says when it is stalled, as a host does
+			c.queue.spent = append(c.queue.spent, c)
+		}
 		c.stop()
 	}
 }

@@ -94,6 +94,9 @@ func (br *broker) wake() {
 // busy need not look at what waits: with a consumer running, a message waits
 // only behind unsettled ones, or for a pause to end.
 func (q *queue) busy() bool {
+	if len(q.spent) > 0 {
+		return true
+	}
 	if len(q.running) == 0 {
 		return false
 	}
