@@ -137,6 +137,21 @@ func TestWhatLaterComesTo(t *testing.T) {
 	}
 }
 
+func TestLaterWithNoWaitDoesNotSpin(t *testing.T) {
+	onFareQueues(t, nil, func(t *testing.T, c *clocked, q hostbuilder.Queue) {
+		var runs atomic.Int64
+		c.start(q, func(context.Context, fareRun) error {
+			if runs.Add(1) > 100 {
+				return nil
+			}
+			return listener.Later(-time.Second)
+		})
+		c.send(1)
+		c.advance(950 * time.Millisecond)
+		hosttest.Equal(t, "runs", runs.Load(), 11)
+	})
+}
+
 func TestLaterPutsOffAWholeBatchInOneCall(t *testing.T) {
 	withClock(t, func(t *testing.T, c *clocked) {
 		c.Start(c.builder(listener.Of[FareBatches](), hostbuilder.Queue{}, laterOnce(listener.Later(time.Hour))))

@@ -75,6 +75,7 @@ type Past struct {
 	Handled []string // the handlers that need not run again
 	// FailingSince is when the first attempt that failed began, in Unix nanoseconds. Only a breaker sets it.
 	FailingSince int64
+	PutOff       bool // the last one ended so
 }
 
 // Local is where a command from a handler of the same host is answered.
@@ -157,6 +158,7 @@ func (p *Pipeline) readPast(j *Job) {
 	if j.revived = parked || d.Headers[bus.HeaderRevived] == true; !parked {
 		failed, _ := d.Headers.Int(bus.HeaderAttempts)
 		j.Past.Failed = max(j.Past.Failed, int(min(failed, int64(len(p.route.Retry)))))
+		j.Past.PutOff = j.Past.PutOff || d.Headers[bus.HeaderNotBefore] != nil
 		if since, ok := d.Headers.Int(bus.HeaderFailingSince); ok {
 			j.Past.FailingSince = since
 		}
@@ -200,7 +202,7 @@ func (j *Job) succeeded() []string {
 // nextPast is the Past of the next attempt, if so many have failed by then.
 func (j *Job) nextPast(failed int) Past {
 	past := j.Past
-	past.Failed, past.Handled = failed, j.succeeded()
+	past.Failed, past.Handled, past.PutOff = failed, j.succeeded(), j.isPutOff()
 	return past
 }
 

@@ -21,6 +21,8 @@ const (
 	// No message goes round a delay below shortestRound. One below briskRound
 	// would take a long wait round so often that it is only a last resort.
 	shortestRound, briskRound, longWait = time.Second, 10 * time.Second, time.Minute
+	// breather is the wait of a message that asks for none twice in a row, and would otherwise spin.
+	breather = 100 * time.Millisecond
 	// atOnce is the Wait of a message that is held only because it cannot be moved.
 	atOnce = time.Millisecond
 )
@@ -46,6 +48,8 @@ func (p *Pipeline) failOrPutOff(j *Job, h *handler, err error) {
 		j.fail(h, fmt.Errorf("%w: %v", errCommandLater, err)) //nolint:errorlint // so that no caller takes it for its own Later
 	case wait > maxLater:
 		j.fail(h, exceptions.Permanent(fmt.Errorf("%w, but listener.Later waits 30 days at most; schedule a new message with publisher.After", err)))
+	case only && wait == 0 && j.Past.PutOff:
+		p.putOff(j, h, breather)
 	case only:
 		p.putOff(j, h, wait)
 	default:
