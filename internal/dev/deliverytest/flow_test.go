@@ -2,6 +2,8 @@ package deliverytest
 
 import (
 	"context"
+	"net/http"
+	"path"
 	"sync"
 	"testing"
 	"time"
@@ -220,6 +222,16 @@ func TestARateLeavesRoomForEveryWorker(t *testing.T) {
 	r.awaitRuns(32)
 	running.open()
 	r.awaitAll()
+}
+
+// No policy raises a queue's own ack timeout.
+func TestANewQueueLeavesRoomToRaiseATimeout(t *testing.T) {
+	r, s := onRabbit(t), manyWorkers
+	s.Queue.Timeout = 30 * time.Second
+	r.declare(s)
+	var queue struct{ Arguments map[string]any }
+	hosttest.Must(t, r.rabbit.node.API(t.Context(), http.MethodGet, "queues/"+path.Base(r.rabbit.url)+"/"+workQueue, nil, &queue))
+	hosttest.Equal(t, "its ack timeout", queue.Arguments["x-consumer-timeout"], any(float64((24 * time.Hour).Milliseconds())))
 }
 
 func TestAQueueThatExistsGetsAdviceOnALongTimeout(t *testing.T) {

@@ -5,13 +5,19 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/nijn/nijn/bus"
 )
 
-const consumerTimeout = "x-consumer-timeout"
+const (
+	consumerTimeout = "x-consumer-timeout"
+	// roomyAckTimeout is the least that a queue is declared with. A policy can lower a
+	// queue's own ack timeout, but nothing can raise it once a handler needs more.
+	roomyAckTimeout = 24 * time.Hour
+)
 
 // askWithAnyAckTimeout accepts a queue that exists with another ack timeout, or
 // none. RabbitMQ compares that argument from 4.3 on. declare sends args.
@@ -37,7 +43,8 @@ func (d *Declarer) adviseOnAckTimeout(q bus.Queue) {
 	switch err := d.FindQueue(q.Name); {
 	case err == nil:
 		d.client.Log.Warn("a handler's timeout needs a longer ack timeout than the broker's default; "+
-			"unless the queue was made with that timeout, set this policy, or add its definition to the queue's own",
+			"if the queue has no x-consumer-timeout, set this policy, or add its definition to the queue's own; "+
+			"if it has a lower one, which no policy raises, make the queue anew",
 			"queue", q.Name, "pattern", "^"+regexp.QuoteMeta(q.Name)+"$",
 			"definition", fmt.Sprintf(`{"consumer-timeout":%d}`, q.AckTimeout.Milliseconds()))
 	case !errors.Is(err, bus.ErrNoRoute):

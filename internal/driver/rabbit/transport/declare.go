@@ -236,7 +236,7 @@ func (d *Declarer) conflictOfKind(q bus.Queue, first *bus.ConflictError) error {
 func (d *Declarer) arguments(q bus.Queue) amqp.Table {
 	args := amqp.Table{"x-queue-type": string(q.Kind)}
 	if q.AckTimeout > 0 {
-		args[consumerTimeout] = q.AckTimeout.Milliseconds()
+		args[consumerTimeout] = max(q.AckTimeout, roomyAckTimeout).Milliseconds()
 	}
 	if q.Kind == bus.Stream {
 		addRetention(args, q.Retention)
