@@ -15,6 +15,8 @@ const (
 	// keepWithdrawn outlasts any older record of the same process that is still on its way.
 	keepWithdrawn = 10 * time.Minute
 	maxRecords    = 64
+	// estate stands for a process. Its record has the notes of those for which there was no room.
+	estate = "estate"
 )
 
 // ledger is one entry of a marks queue. Later releases read it: add fields
@@ -77,23 +79,44 @@ func merge(entries [][]byte, now time.Time) ledger {
 	}
 	maps.DeleteFunc(records, func(_ string, r record) bool { return now.After(r.expiry()) })
 	if extra := len(records) - maxRecords; extra > 0 {
-		leastWanted := slices.SortedFunc(maps.Keys(records), func(a, b string) int { return records[a].expiry().Compare(records[b].expiry()) })
-		for _, process := range leastWanted[:extra] {
-			delete(records, process)
-		}
+		evict(records, extra, now)
 	}
 	return ledger{Records: records}
 }
 
-func (r record) expiry() time.Time {
+// evict removes the n records whose marks expire first. Their notes go to the estate.
+func evict(records map[string]record, n int, now time.Time) {
+	heir := record{Sequence: records[estate].Sequence + 1, Time: now, Notes: map[Key]Note{}}
+	leastWanted := slices.SortedFunc(maps.Keys(records), func(a, b string) int {
+		return records[a].marksExpiry().Compare(records[b].marksExpiry())
+	})
+	leastWanted = slices.DeleteFunc(leastWanted, func(process string) bool { return process == estate })
+	for _, process := range append(leastWanted[:n], estate) {
+		for key, note := range records[process].Notes {
+			if now.Sub(note.Until) <= keepMarks && note.Until.After(heir.Notes[key].Until) {
+				heir.Notes[key] = note
+			}
+		}
+		delete(records, process)
+	}
+	if len(heir.Notes) > 0 {
+		records[estate] = heir
+	}
+}
+
+func (r record) marksExpiry() time.Time {
 	if r.isWithdrawn() {
 		return r.Time.Add(keepWithdrawn)
 	}
-	last := r.Time
+	return r.Time.Add(keepMarks)
+}
+
+func (r record) expiry() time.Time {
+	last := r.marksExpiry()
 	for _, n := range r.Notes {
-		if n.Until.After(last) {
-			last = n.Until
+		if end := n.Until.Add(keepMarks); end.After(last) {
+			last = end
 		}
 	}
-	return last.Add(keepMarks)
+	return last
 }

@@ -1,6 +1,7 @@
 package marks
 
 import (
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -26,6 +27,34 @@ func TestANoteOutlivesItsProcessUntilItsTime(t *testing.T) {
 		time.Sleep(3 * keepMarks)
 		if f := find(); !f.NotBefore.IsZero() {
 			t.Errorf("long after its time the finding is %+v, want none", f)
+		}
+	})
+}
+
+func TestTheNotesOfManyProcessesCrowdOutNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, due := newBus(t), time.Now().Add(30*keepMarks)
+		var keys []Key
+		for i := range maxRecords + 10 {
+			book, _ := start(t, b)
+			keys = append(keys, Key(strconv.Itoa(i)))
+			book.Leave(t.Context(), keys[i], Note{NotBefore: due, Until: due})
+			book.Close(t.Context(), nil)
+			time.Sleep(time.Hour)
+		}
+		dead, _ := start(t, b)
+		dead.Mark(t.Context(), []Key{"killer"})
+		die(dead)
+
+		book, _ := start(t, b)
+		findings := book.Mark(t.Context(), append(keys, "killer"))
+		if deaths := findings["killer"].Deaths; deaths != 1 {
+			t.Errorf("it finds %d deaths, want 1", deaths)
+		}
+		for _, key := range keys {
+			if !findings[key].NotBefore.Equal(due) {
+				t.Fatalf("the note of process %s is gone", key)
+			}
 		}
 	})
 }
