@@ -3,6 +3,7 @@ package host_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -143,6 +144,12 @@ func (c *clocked) send(keys ...int) {
 		msgs = append(msgs, Fare{N: c.sent, Key: key})
 	}
 	hosttest.Must(c.t, publisher.New(c.bus).Publish(c.t.Context(), msgs...))
+}
+
+func wrapBus(wrap func(bus.Bus) bus.Bus) fx.Option {
+	return host.ProvidePlugin(func() host.Plugin {
+		return host.Plugin{Bus: func(b bus.Bus, _ *slog.Logger) bus.Bus { return wrap(b) }}
+	})
 }
 
 func distinctKeys(n int) []int {

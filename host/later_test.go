@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -209,6 +210,33 @@ func TestThousandsThatArePutOffForLongLieStill(t *testing.T) {
 			})
 		})
 	}
+}
+
+// slowToCompact takes a second over each write of the marks.
+type slowToCompact struct{ bus.Bus }
+
+func (b slowToCompact) Compact(ctx context.Context, queue string, entry []byte, merge func([][]byte) []byte) error {
+	time.Sleep(time.Second)
+	return b.Bus.Compact(ctx, queue, entry, merge)
+}
+
+func TestTheNotesOnWhatWaitsInPlaceHoldUpNoWorkerAndOutrunNoPause(t *testing.T) {
+	withClock(t, func(t *testing.T, c *clocked) {
+		q := hostbuilder.Queue{Partition: "Key", Concurrency: 1}
+		h := c.Start(c.builder(listener.Of[Fares](), q, func(context.Context, fareRun) error {
+			return listener.Later(time.Hour)
+		}).RegisterDependencies(wrapBus(func(b bus.Bus) bus.Bus { return slowToCompact{b} })))
+		c.start(q, nil)
+		c.send(distinctKeys(50)...)
+		synctest.Wait()
+		hosttest.Equal(t, "runs before the first write has ended", len(c.take()), 50)
+
+		hosttest.Must(t, h.Pause("fares"))
+		c.advance(59 * time.Minute)
+		hosttest.Equal(t, "early runs", c.take(), nil)
+		c.advance(2 * time.Minute)
+		hosttest.Equal(t, "runs on the standby", len(c.take()), 50)
+	})
 }
 
 type AskFare struct {

@@ -2,7 +2,6 @@ package host_test
 
 import (
 	"context"
-	"log/slog"
 	"testing"
 	"time"
 
@@ -91,15 +90,11 @@ func TestAdvanceWaitsForAReplayToJoinItsQueue(t *testing.T) {
 	withClock(t, func(t *testing.T, c *clocked) {
 		hosttest.Must(t, c.Start(hostbuilder.New().WithAuditLog()).Close())
 		c.send(1, 2)
-		slow := host.ProvidePlugin(func() host.Plugin {
-			return host.Plugin{Bus: func(b bus.Bus, _ *slog.Logger) bus.Bus { return slowToConsume{b} }}
-		})
+		slow := wrapBus(func(b bus.Bus) bus.Bus { return slowToConsume{b} })
 		c.Start(c.builder(listener.Of[Fares](), hostbuilder.Queue{Rate: "1/m"}, nil).Replay(host.Replay{}).RegisterDependencies(slow))
 		c.send(3)
 		c.advance(time.Hour)
-		runs := c.take()
-		hosttest.Equal(t, "runs", each(runs, number), []int{1, 2, 3})
-		hosttest.Equal(t, "the last one's minute", runs[2].at.Truncate(time.Minute), 2*time.Minute)
+		hosttest.Equal(t, "the minutes of the runs", each(c.take(), func(r fareRun) int { return int(r.at.Minutes()) }), []int{0, 1, 2})
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // entry is one delivery, from its arrival until it is settled or lost. The
-// scheduler's mutex guards it, but while it is running, job, past and verdict are its worker's.
+// scheduler's mutex guards it, but while it is running, job, past, verdict and its note are its worker's.
 type entry struct {
 	*bus.Delivery
 	source *source
@@ -31,6 +31,7 @@ type entry struct {
 
 	needsMark bool
 	noted     marks.Key // set if the marks may have a note on it
+	noting    bool      // which has yet to be stored, so it is not given back
 	mark      marks.Key // set while it is marked
 	finding   marks.Finding
 

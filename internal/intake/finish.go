@@ -70,9 +70,12 @@ func (s *scheduler) beginHold(e *entry, putOffUntil time.Time, goOn func()) {
 	ctx, cancel := context.WithCancel(s.untilStop)
 	e.state, e.endHold, e.pinned = held, cancel, true
 	s.countHold(e.source, 1)
-	d, due := e.Delivery, e.due
+	d, due, noting := e.Delivery, e.due, e.noting
 	s.helpers.Go(func() {
 		defer cancel()
+		if noting {
+			s.storeNote(e)
+		}
 		var kept bool
 		if putOffUntil.IsZero() {
 			kept = d.Hold(ctx, due.Sub(s.clock.Now()))

@@ -69,7 +69,8 @@ func (q *queue) isPutOffElsewhere(e *entry) bool {
 }
 
 // leaveNote tells the other instances how far a message that waits in place has
-// got, since a pause or a crash may give it to one of them.
+// got, since a pause or a crash may give it to one of them. Its hold stores
+// the note, so that the worker can go on and many notes share one write.
 func (q *queue) leaveNote(e *entry) {
 	n := marks.Note{Until: time.Now().Add(e.verdict.Wait)}
 	if e.verdict.NotBefore.After(q.clock.Now()) {
@@ -79,7 +80,17 @@ func (q *queue) leaveNote(e *entry) {
 		n.Handled = e.past.Handled
 	}
 	if q.marks != nil && e.verdict.Wait > 0 && (n.Handled != nil || !n.NotBefore.IsZero()) {
-		e.noted = marks.KeyOf(&e.Message)
-		q.marks.Leave(q.working, e.noted, n)
+		e.noted, e.noting = marks.KeyOf(&e.Message), true
+		q.marks.Leave(e.noted, n)
 	}
+}
+
+// storeNote locks the mutex, once a held entry's note is stored.
+func (s *scheduler) storeNote(e *entry) {
+	s.marks.StoreNotes(s.untilQuit)
+	s.changing(func() {
+		if e.noting = false; s.resting {
+			s.shed()
+		}
+	})
 }

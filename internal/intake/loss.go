@@ -61,7 +61,7 @@ func (s *scheduler) sweep() {
 func (s *scheduler) giveBack(from *source, purpose bus.Purpose) bool {
 	var keep []*bus.Delivery
 	for e := range s.entries.all {
-		if e.source == from && (e.state == running || e.aside && purpose == bus.Share) {
+		if e.source == from && (e.state == running || e.noting || e.aside && purpose == bus.Share) {
 			keep = append(keep, e.Delivery)
 		}
 	}

@@ -54,7 +54,7 @@ func (s *scheduler) updateRest() {
 // shed gives back what a resting queue has come by since it was paused.
 func (s *scheduler) shed() {
 	for _, from := range s.sources {
-		if s.entries.find(func(e *entry) bool { return e.source == from && e.state != running }) != nil {
+		if s.entries.find(func(e *entry) bool { return e.source == from && e.state != running && !e.noting }) != nil {
 			s.giveBack(from, bus.Pause)
 		}
 	}

@@ -151,6 +151,10 @@ func (w *worker) conclude() {
 			e.job.Reset()
 		}
 		loss := q.settle(e)
+		if e.noting && (loss != nil || q.taking.Err() != nil) { // no hold will store its note
+			q.marks.StoreNotes(q.working)
+			e.noting = false
+		}
 		if e.verdict.Settles() && (loss == nil || !e.verdict.Moves()) {
 			q.history.note(e, known)
 		}

@@ -51,8 +51,8 @@ type Book struct {
 	stopped chan struct{}
 	hasFile bool // its last entry is in a file; who writes has this
 
-	leaving      sync.Mutex // held by the caller of Leave whose turn it is to write
-	notesWritten int64      // what notesLeft was at the last of those writes
+	storing      chan struct{} // holds a token for the caller of StoreNotes whose turn it is to write
+	notesWritten int64         // what notesLeft was at the last of those writes
 
 	mu        sync.Mutex
 	inHand    map[Key]int
@@ -78,7 +78,7 @@ type edition struct {
 func Open(ctx context.Context, b bus.Bus, queue string, log *slog.Logger) (*Book, error) {
 	k := &Book{
 		bus: b, queue: queue, log: log, process: rand.Text(), inHand: map[Key]int{}, notes: map[Key]Note{},
-		writing: make(chan struct{}, 1), stale: make(chan struct{}, 1), stopped: make(chan struct{}),
+		writing: make(chan struct{}, 1), storing: make(chan struct{}, 1), stale: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	if err := k.writeBriefly(ctx); errors.Is(err, bus.ErrRefused) {
 		return nil, err
@@ -225,7 +225,7 @@ func (k *Book) Close(ctx context.Context, handled map[Key][]string) {
 	k.change(func() {
 		clear(k.inHand)
 		k.mine = record{Sequence: k.mine.Sequence, Handled: handled}
-		needed = k.stored || len(handled) > 0
+		needed = k.stored || len(handled)+len(k.notes) > 0
 	})
 	if !needed {
 		return

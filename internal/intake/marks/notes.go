@@ -21,17 +21,20 @@ type Note struct {
 	Until time.Time `json:"until"`
 }
 
-// Leave stores a note on a message, which Mark then finds for other processes.
-// It waits for that. Callers that wait together share one write.
-func (k *Book) Leave(ctx context.Context, key Key, n Note) {
-	var number int64
+// Leave makes a note on a message. Mark finds it for other processes once StoreNotes or Close has returned.
+func (k *Book) Leave(key Key, n Note) {
 	k.change(func() {
 		k.notes[key] = n
 		k.notesLeft++
-		number = k.notesLeft
 	})
-	k.leaving.Lock()
-	defer k.leaving.Unlock()
+}
+
+// StoreNotes waits until the notes that were left before are stored. Callers that wait together share one write.
+func (k *Book) StoreNotes(ctx context.Context) {
+	var number int64
+	k.change(func() { number = k.notesLeft })
+	k.storing <- struct{}{}
+	defer func() { <-k.storing }()
 	if number > k.notesWritten {
 		k.change(func() { k.notesWritten = k.notesLeft })
 		_ = k.writeBriefly(ctx) // the background writer tries again

@@ -12,7 +12,8 @@ func TestANoteOutlivesItsProcessUntilItsTime(t *testing.T) {
 		b, due := newBus(t), time.Now().Add(10*keepMarks)
 		dead, _ := start(t, b)
 		dead.Mark(t.Context(), []Key{"m"})
-		dead.Leave(t.Context(), "m", Note{Handled: []string{"first"}, NotBefore: due, Until: due})
+		dead.Leave("m", Note{Handled: []string{"first"}, NotBefore: due, Until: due})
+		dead.StoreNotes(t.Context())
 		die(dead)
 		find := func() Finding {
 			book, _ := start(t, b)
@@ -38,7 +39,7 @@ func TestTheNotesOfManyProcessesCrowdOutNothing(t *testing.T) {
 		for i := range maxRecords + 10 {
 			book, _ := start(t, b)
 			keys = append(keys, Key(strconv.Itoa(i)))
-			book.Leave(t.Context(), keys[i], Note{NotBefore: due, Until: due})
+			book.Leave(keys[i], Note{NotBefore: due, Until: due})
 			book.Close(t.Context(), nil)
 			time.Sleep(time.Hour)
 		}
@@ -65,7 +66,8 @@ func TestAPatientBookWaitsOnceForNotesThatItCannotRead(t *testing.T) {
 		heir, cut := start(t, b)
 		heir.Patient = true
 		first, _ := start(t, b)
-		first.Leave(t.Context(), "m", Note{NotBefore: due, Until: due})
+		first.Leave("m", Note{NotBefore: due, Until: due})
+		first.StoreNotes(t.Context())
 		find := func() (took time.Duration) {
 			began := time.Now()
 			if f := heir.Mark(t.Context(), []Key{"m"})["m"]; !f.NotBefore.Equal(due) {
