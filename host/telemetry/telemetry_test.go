@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"go.opentelemetry.io/otel/metric"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
@@ -133,6 +134,37 @@ func TestOneTraceSpansThreeServicesAndARetry(t *testing.T) {
 			"messaging.client.operation.duration": 3, "messaging.process.duration": 4, "nijn.lag": 3, "nijn.reconnects  ": 0,
 		})
 	})
+}
+
+type Patient struct {
+	_ listener.Queue `queue:"patient"`
+	_ listener.Topic[Keyed]
+
+	runs int
+}
+
+type Keyed struct {
+	publisher.DomainEvent `topic:"keyed"`
+	Key                   int
+}
+
+func (p *Patient) On(Keyed) error {
+	if p.runs++; p.runs < 3 {
+		return listener.Later(time.Hour)
+	}
+	return nil
+}
+
+func TestAWaitThatAHandlerAskedForIsNoLag(t *testing.T) {
+	for _, q := range []hostbuilder.Queue{{}, {Partition: "Key"}} {
+		r, e := record(), hosttest.InMemory(t)
+		h := e.Start(hostbuilder.New().AddListeners(listener.Of[Patient]()).DeclareQueue("patient", q).RegisterDependencies(r.options))
+		hosttest.Must(t, h.Publisher().Publish(t.Context(), Keyed{}))
+		hosttest.Must(t, e.Bus.(*testbus.Bus).Advance(t.Context(), 3*time.Hour))
+		counts := r.counts(t)
+		hosttest.Equal(t, "attempts that were put off", counts["messaging.client.consumed.messages patient later"], 2)
+		hosttest.Equal(t, "lags", counts["nijn.lag"], 1)
+	}
 }
 
 func TestAForeignTraceReachesTheReply(t *testing.T) {

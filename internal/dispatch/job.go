@@ -110,7 +110,7 @@ func (p *Pipeline) begin(ctx context.Context, j *Job) {
 	p.readPast(j)
 	j.ctx.Attempt = j.Past.Failed + 1
 	for _, o := range p.config.Observers {
-		j.ctx.Context = o.Begin(j.ctx.Context, p.route.Base, j.message, j.ctx.Attempt)
+		j.ctx.Context = o.Begin(j.ctx.Context, p.route.Base, j.observed(), j.ctx.Attempt)
 	}
 	switch j.skipped = p.skip(j); {
 	case j.skipped:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -72,6 +73,18 @@ func (p *Pipeline) keepWaiting(j *Job, wait time.Duration) {
 }
 
 func (j *Job) isPutOff() bool { return !j.notBefore.IsZero() }
+
+// observed is the message for observers. One that has been put off in place gets
+// the header that a moved one has, so that they can tell it from a first attempt.
+func (j *Job) observed() *bus.Message {
+	if !j.Past.PutOff || j.message.Headers[bus.HeaderNotBefore] != nil {
+		return j.message
+	}
+	m := *j.message
+	m.Headers = bus.Headers{bus.HeaderNotBefore: j.ctx.Clock.Now().UnixNano()}
+	maps.Copy(m.Headers, j.message.Headers)
+	return &m
+}
 
 // comeBack is the verdict on a message that is to run again, with no attempt used.
 // It goes through the delay queue, if one is named, or else to the back of its own.

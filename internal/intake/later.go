@@ -64,6 +64,7 @@ func (q *queue) isPutOffElsewhere(e *entry) bool {
 	if until.IsZero() || !q.clock.Now().Before(until) {
 		return false
 	}
+	e.past.PutOff = true
 	e.verdict, e.due = dispatch.Verdict{Outcome: dispatch.PutOff, Wait: until.Sub(q.clock.Now()), NotBefore: until, Past: e.past}, until
 	return true
 }
