@@ -68,18 +68,19 @@ func TestTheAckTimeoutFailsOnlyAJobThatOutlastsIt(t *testing.T) {
 		limited, paced := manyWorkers, manyWorkers
 		limited.Queue.Timeout, paced.Queue.Rate = time.Minute, "20/m"
 		var rigs []*rig
-		begin := func(s service, h handler, items int) *instance {
+		begin := func(s service, h handler, items int) {
 			r := newRabbitRig(t, node)
-			in := r.start(s, h)
+			r.start(s, h)
 			r.send(s, r.items.spread(items, 1)...)
 			rigs = append(rigs, r)
-			return in
 		}
-		running := newRig(t).newGate()
-		paused := begin(partitioned, running.wait, 5)
-		rigs[0].awaitRuns(1)
-		hosttest.Must(t, paused.host.Pause(workQueue))
-		running.open()
+		// It pauses itself, since a job that waited for the test could outlast the ack timeout.
+		var paused *instance
+		rigs = append(rigs, newRabbitRig(t, node))
+		paused = rigs[0].create(partitioned, only(1, func(context.Context, item) error { return paused.host.Pause(workQueue) }))
+		hosttest.Must(t, paused.host.StartListening(t.Context()))
+		rigs[0].send(partitioned, rigs[0].items.spread(5, 1)...)
+		rigs[0].awaitHandled(1)
 		begin(limited, take(longer), 1)
 		begin(paced, succeed, 2)
 		postponed := &postponer{}
