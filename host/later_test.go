@@ -212,6 +212,25 @@ func TestThousandsThatArePutOffForLongLieStill(t *testing.T) {
 	}
 }
 
+func TestAnInstanceWhoseQueueExpiredCatchesUpOnWhatItHadPutOff(t *testing.T) {
+	for _, q := range []hostbuilder.Queue{{PerInstance: true}, {PerInstance: true, Partition: "Key"}} {
+		withClock(t, func(t *testing.T, c *clocked) {
+			h := c.Start(c.builder(listener.Of[Fares](), q, laterOnce(listener.Later(time.Hour))).WithAuditLog().Replay(host.Replay{}))
+			hosttest.Must(t, h.WaitCaughtUp(t.Context()))
+			for key := range 3 {
+				c.send(key)
+				time.Sleep(10 * time.Minute)
+			}
+			c.take()
+			c.bus.Down()
+			time.Sleep(2 * time.Hour)
+			c.bus.Up()
+			time.Sleep(time.Minute)
+			hosttest.Equal(t, "runs after the outage", each(c.take(), number), []int{1})
+		})
+	}
+}
+
 // slowToCompact takes a second over each write of the marks.
 type slowToCompact struct{ bus.Bus }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/internal/dispatch"
 	"github.com/nijn/nijn/internal/driver/fingerprint"
+	"github.com/nijn/nijn/internal/wait"
 )
 
 const (
@@ -31,8 +32,10 @@ type history struct {
 	recent       []event   // a ring
 	count        int
 	ids          map[string]int // how often each is in recent
-	forgotten    time.Time      // the latest time of an event that has left the ring
-	overlapEnds  time.Time      // an event from the queue that is younger was not in the log
+	// undone has the times of the events that are to run again, by identity, if the queue can expire with them.
+	undone      map[string]time.Time
+	forgotten   time.Time // the latest time of an event that has left the ring
+	overlapEnds time.Time // an event from the queue that is younger was not in the log
 }
 
 type event struct {
@@ -58,7 +61,7 @@ func identity(m *bus.Message) string {
 
 // begin starts a replay. A queue that can expire goes on noting events after it, to catch up without repeats.
 func (h *history) begin(canExpire bool) {
-	h.notesForEver, h.ids = canExpire, map[string]int{}
+	h.notesForEver, h.ids, h.undone = canExpire, map[string]int{}, map[string]time.Time{}
 	h.replaying.Store(true)
 	h.noting.Store(true)
 }
@@ -73,8 +76,8 @@ func (h *history) join() int {
 	return h.count
 }
 
-// note takes an entry that is done, whose message was taken for m.
-func (h *history) note(e *entry, m *bus.Message) {
+// note takes an entry that has had a run, whose message was taken for m. left says that it has left its queue.
+func (h *history) note(e *entry, m *bus.Message, left bool) {
 	if !h.noting.Load() {
 		return
 	}
@@ -84,6 +87,16 @@ func (h *history) note(e *entry, m *bus.Message) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	switch outcome := e.verdict.Outcome; {
+	case !h.notesForEver || id == "":
+	case outcome == dispatch.PutOff || outcome == dispatch.Retried:
+		h.undone[id] = at
+	case left && outcome != dispatch.Skipped:
+		delete(h.undone, id)
+	}
+	if !left {
+		return
+	}
 	if at.After(h.latest) {
 		h.latest = at
 	}
@@ -116,6 +129,9 @@ func (h *history) knows(m *bus.Message) bool {
 func (h *history) hasHad(m *bus.Message) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if _, undone := h.undone[identity(m)]; undone {
+		return false
+	}
 	return h.knows(m) || !m.Time().IsZero() && !m.Time().After(h.forgotten)
 }
 
@@ -135,9 +151,13 @@ func (h *history) isReplayed(m *bus.Message, _ bool) bool {
 	return replayed
 }
 
-// last is the time of the latest event that is known to be done, or else of the start.
+// last is the time of the earliest event that is to run again, or else of the latest that is known to be done, or of the start.
 func (h *history) last() time.Time {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return slices.MaxFunc([]time.Time{h.began, h.latest}, time.Time.Compare)
+	last := slices.MaxFunc([]time.Time{h.began, h.latest}, time.Time.Compare)
+	for _, at := range h.undone {
+		last = wait.Earlier(last, at)
+	}
+	return last
 }

@@ -155,9 +155,7 @@ func (w *worker) conclude() {
 			q.marks.StoreNotes(q.working)
 			e.noting = false
 		}
-		if e.verdict.Settles() && (loss == nil || !e.verdict.Moves()) {
-			q.history.note(e, known)
-		}
+		q.history.note(e, known, e.verdict.Settles() && (loss == nil || !e.verdict.Moves()))
 		if w.losses = append(w.losses, loss); q.route.NoAck {
 			e.source.Working(-1)
 		}
