@@ -53,7 +53,10 @@ type Receipt interface {
 }
 
 // A consumer makes room for so many deliveries in [Receipt.HoldUntil], and for so many bytes of them.
-const MaxPutOff, MaxPutOffBytes = MaxWant + 512, 24 << 20
+const (
+	MaxPutOff      = MaxWant + 512
+	MaxPutOffBytes = 24 << 20
+)
 
 // ErrGivenBack is why a delivery is lost after [Consumer.GiveBack].
 var ErrGivenBack = errors.New("the consumer gave the message back")
