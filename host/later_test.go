@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -137,6 +138,21 @@ func TestWhatLaterComesTo(t *testing.T) {
 	}
 }
 
+func TestLaterWithNoWaitDoesNotSpin(t *testing.T) {
+	onFareQueues(t, nil, func(t *testing.T, c *clocked, q hostbuilder.Queue) {
+		var runs atomic.Int64
+		c.start(q, func(context.Context, fareRun) error {
+			if runs.Add(1) > 100 {
+				return nil
+			}
+			return listener.Later(-time.Second)
+		})
+		c.send(1)
+		c.advance(950 * time.Millisecond)
+		hosttest.Equal(t, "runs", runs.Load(), 11)
+	})
+}
+
 func TestLaterPutsOffAWholeBatchInOneCall(t *testing.T) {
 	withClock(t, func(t *testing.T, c *clocked) {
 		c.Start(c.builder(listener.Of[FareBatches](), hostbuilder.Queue{}, laterOnce(listener.Later(time.Hour))))
@@ -150,11 +166,10 @@ func TestLaterPutsOffAWholeBatchInOneCall(t *testing.T) {
 
 // With no delay queue to wait in, more are put off than an instance keeps in hand.
 func TestManyThatArePutOffHoldUpNoOther(t *testing.T) {
-	for name, q := range map[string]hostbuilder.Queue{"any prefetch": {}, "a prefetch of one": {Prefetch: 1}} {
-		t.Run(name, func(t *testing.T) {
+	for prefetch, many := range map[int]int{0: bus.MaxPutOff + 100, 1: 100} {
+		t.Run(fmt.Sprint("prefetch ", prefetch), func(t *testing.T) {
 			withClock(t, func(t *testing.T, c *clocked) {
-				const many = bus.MaxPutOff + 100
-				q.Retry = []time.Duration{}
+				q := hostbuilder.Queue{Prefetch: prefetch, Retry: []time.Duration{}}
 				c.start(q, func(_ context.Context, r fareRun) error {
 					if r.N <= many && r.at == 0 {
 						return listener.Later(3 * time.Second)
@@ -172,6 +187,75 @@ func TestManyThatArePutOffHoldUpNoOther(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestThousandsThatArePutOffForLongLieStill(t *testing.T) {
+	for _, kind := range []string{"no retries", "a short retry"} {
+		t.Run(kind, func(t *testing.T) {
+			withClock(t, func(t *testing.T, c *clocked) {
+				const many = 2000
+				moved := 0
+				h := c.start(fareQueues[kind], func(context.Context, fareRun) error { return listener.Later(time.Hour) })
+				c.send(distinctKeys(many)...)
+				c.advance(3 * time.Second)
+				hosttest.Must(t, h.Close())
+				waiting := c.bus.Queue("fares").Messages()
+				hosttest.Equal(t, "messages that the instance had in hand", len(waiting), many)
+				for _, m := range waiting {
+					if at, _ := m.Headers.Int(bus.HeaderPutOffAt); at != c.began.UnixNano() {
+						moved++
+					}
+				}
+				hosttest.Equal(t, "messages that have moved since", moved, 0)
+			})
+		})
+	}
+}
+
+func TestAnInstanceWhoseQueueExpiredCatchesUpOnWhatItHadPutOff(t *testing.T) {
+	for _, q := range []hostbuilder.Queue{{PerInstance: true}, {PerInstance: true, Partition: "Key"}} {
+		withClock(t, func(t *testing.T, c *clocked) {
+			h := c.Start(c.builder(listener.Of[Fares](), q, laterOnce(listener.Later(time.Hour))).WithAuditLog().Replay(host.Replay{}))
+			hosttest.Must(t, h.WaitCaughtUp(t.Context()))
+			for key := range 3 {
+				c.send(key)
+				time.Sleep(10 * time.Minute)
+			}
+			c.take()
+			c.bus.Down()
+			time.Sleep(2 * time.Hour)
+			c.bus.Up()
+			time.Sleep(time.Minute)
+			hosttest.Equal(t, "runs after the outage", each(c.take(), number), []int{1})
+		})
+	}
+}
+
+// slowToCompact takes a second over each write of the marks.
+type slowToCompact struct{ bus.Bus }
+
+func (b slowToCompact) Compact(ctx context.Context, queue string, entry []byte, merge func([][]byte) []byte) error {
+	time.Sleep(time.Second)
+	return b.Bus.Compact(ctx, queue, entry, merge)
+}
+
+func TestTheNotesOnWhatWaitsInPlaceHoldUpNoWorkerAndOutrunNoPause(t *testing.T) {
+	withClock(t, func(t *testing.T, c *clocked) {
+		q := hostbuilder.Queue{Partition: "Key", Concurrency: 1}
+		h := c.Start(c.builder(listener.Of[Fares](), q, func(context.Context, fareRun) error {
+			return listener.Later(time.Hour)
+		}).RegisterDependencies(wrapBus(func(b bus.Bus) bus.Bus { return slowToCompact{b} })))
+		c.start(q, nil)
+		c.send(distinctKeys(50)...)
+		synctest.Wait()
+		hosttest.Equal(t, "runs before the first write has ended", len(c.take()), 50)
+
+		hosttest.Must(t, h.Pause("fares"))
+		c.advance(59 * time.Minute)
+		hosttest.Equal(t, "early runs", c.take(), nil)
+		c.advance(2 * time.Minute)
+		hosttest.Equal(t, "runs on the standby", len(c.take()), 50)
+	})
 }
 
 type AskFare struct {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nijn/nijn/bus"
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/host/hostbuilder"
 	"github.com/nijn/nijn/internal/dev/hosttest"
@@ -74,6 +75,26 @@ func TestARateIsReachedByLongJobs(t *testing.T) {
 		c.send(distinctKeys(20)...)
 		c.advance(0)
 		hosttest.Equal(t, "the last start", c.take()[19].at, 19*time.Second)
+	})
+}
+
+// slowToConsume takes a second over each subscription.
+type slowToConsume struct{ bus.Bus }
+
+func (b slowToConsume) Consume(ctx context.Context, s bus.Subscription) (bus.Consumer, error) {
+	time.Sleep(time.Second)
+	return b.Bus.Consume(ctx, s)
+}
+
+func TestAdvanceWaitsForAReplayToJoinItsQueue(t *testing.T) {
+	withClock(t, func(t *testing.T, c *clocked) {
+		hosttest.Must(t, c.Start(hostbuilder.New().WithAuditLog()).Close())
+		c.send(1, 2)
+		slow := wrapBus(func(b bus.Bus) bus.Bus { return slowToConsume{b} })
+		c.Start(c.builder(listener.Of[Fares](), hostbuilder.Queue{Rate: "1/m"}, nil).Replay(host.Replay{}).RegisterDependencies(slow))
+		c.send(3)
+		c.advance(time.Hour)
+		hosttest.Equal(t, "the minutes of the runs", each(c.take(), func(r fareRun) int { return int(r.at.Minutes()) }), []int{0, 1, 2})
 	})
 }
 

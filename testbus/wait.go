@@ -94,7 +94,19 @@ func (br *broker) wake() {
 // busy need not look at what waits: with a consumer running, a message waits
 // only behind unsettled ones, or for a pause to end.
 func (q *queue) busy() bool {
+	if len(q.spent) > 0 {
+		return true
+	}
 	if len(q.running) == 0 {
+		return false
+	}
+	lent := 0
+	for _, c := range q.running {
+		if lent += c.lent; c.working > 0 || !c.isIdle() {
+			return true
+		}
+	}
+	if lent == len(q.unsettled) { // no consumer that has stopped has any
 		return false
 	}
 	for l := range q.unsettled {
@@ -102,7 +114,7 @@ func (q *queue) busy() bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(q.running, func(c *consumer) bool { return c.working > 0 })
+	return false
 }
 
 func (b *Bus) isBusy() bool {

@@ -73,6 +73,9 @@ func (j *Job) Reset() { *j = Job{handled: j.handled[:0]} }
 type Past struct {
 	Failed  int      // attempts
 	Handled []string // the handlers that need not run again
+	// FailingSince is when the first attempt that failed began, in Unix nanoseconds. Only a breaker sets it.
+	FailingSince int64
+	PutOff       bool // the last one ended so
 }
 
 // Local is where a command from a handler of the same host is answered.
@@ -107,7 +110,7 @@ func (p *Pipeline) begin(ctx context.Context, j *Job) {
 	p.readPast(j)
 	j.ctx.Attempt = j.Past.Failed + 1
 	for _, o := range p.config.Observers {
-		j.ctx.Context = o.Begin(j.ctx.Context, p.route.Base, j.message, j.ctx.Attempt)
+		j.ctx.Context = o.Begin(j.ctx.Context, p.route.Base, j.observed(), j.ctx.Attempt)
 	}
 	switch j.skipped = p.skip(j); {
 	case j.skipped:
@@ -155,6 +158,10 @@ func (p *Pipeline) readPast(j *Job) {
 	if j.revived = parked || d.Headers[bus.HeaderRevived] == true; !parked {
 		failed, _ := d.Headers.Int(bus.HeaderAttempts)
 		j.Past.Failed = max(j.Past.Failed, int(min(failed, int64(len(p.route.Retry)))))
+		j.Past.PutOff = j.Past.PutOff || d.Headers[bus.HeaderNotBefore] != nil
+		if since, ok := d.Headers.Int(bus.HeaderFailingSince); ok {
+			j.Past.FailingSince = since
+		}
 	}
 }
 
@@ -190,6 +197,13 @@ func (j *Job) succeeded() []string {
 		names = append(names, h.Name)
 	}
 	return names
+}
+
+// nextPast is the Past of the next attempt, if so many have failed by then.
+func (j *Job) nextPast(failed int) Past {
+	past := j.Past
+	past.Failed, past.Handled, past.PutOff = failed, j.succeeded(), j.isPutOff()
+	return past
 }
 
 // err is all that went wrong in the attempt, or nil.

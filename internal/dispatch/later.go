@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/nijn/nijn/bus"
@@ -18,8 +19,11 @@ import (
 const (
 	// maxLater is also the longest delay of a retry.
 	maxLater = 30 * 24 * time.Hour
-	// shortestRound keeps a long wait from going round a short delay without cease.
-	shortestRound = time.Second
+	// No message goes round a delay below shortestRound. One below briskRound
+	// would take a long wait round so often that it is only a last resort.
+	shortestRound, briskRound, longWait = time.Second, 10 * time.Second, time.Minute
+	// breather is the wait of a message that asks for none twice in a row, and would otherwise spin.
+	breather = 100 * time.Millisecond
 	// atOnce is the Wait of a message that is held only because it cannot be moved.
 	atOnce = time.Millisecond
 )
@@ -45,6 +49,8 @@ func (p *Pipeline) failOrPutOff(j *Job, h *handler, err error) {
 		j.fail(h, fmt.Errorf("%w: %v", errCommandLater, err)) //nolint:errorlint // so that no caller takes it for its own Later
 	case wait > maxLater:
 		j.fail(h, exceptions.Permanent(fmt.Errorf("%w, but listener.Later waits 30 days at most; schedule a new message with publisher.After", err)))
+	case only && wait == 0 && j.Past.PutOff:
+		p.putOff(j, h, breather)
 	case only:
 		p.putOff(j, h, wait)
 	default:
@@ -68,11 +74,23 @@ func (p *Pipeline) keepWaiting(j *Job, wait time.Duration) {
 
 func (j *Job) isPutOff() bool { return !j.notBefore.IsZero() }
 
+// observed is the message for observers. One that has been put off in place gets
+// the header that a moved one has, so that they can tell it from a first attempt.
+func (j *Job) observed() *bus.Message {
+	if !j.Past.PutOff || j.message.Headers[bus.HeaderNotBefore] != nil {
+		return j.message
+	}
+	m := *j.message
+	m.Headers = bus.Headers{bus.HeaderNotBefore: j.ctx.Clock.Now().UnixNano()}
+	maps.Copy(m.Headers, j.message.Headers)
+	return &m
+}
+
 // comeBack is the verdict on a message that is to run again, with no attempt used.
 // It goes through the delay queue, if one is named, or else to the back of its own.
 func (p *Pipeline) comeBack(j *Job, outcome Outcome, delayQueue string) Verdict {
 	if q := p.route; (q.Partitioned || q.Ordered) && !q.NoAck {
-		return Verdict{Outcome: outcome, Wait: max(j.later, atOnce), NotBefore: j.notBefore, Past: Past{j.Past.Failed, j.succeeded()}}
+		return Verdict{Outcome: outcome, Wait: max(j.later, atOnce), NotBefore: j.notBefore, Past: j.nextPast(j.Past.Failed)}
 	}
 	m, err := p.moveOn(cmp.Or(delayQueue, p.Back()), j, j.Past.Failed)
 	if err != nil {
@@ -86,14 +104,15 @@ func (p *Pipeline) comeBack(j *Job, outcome Outcome, delayQueue string) Verdict 
 func (p *Pipeline) Back() string { return cmp.Or(p.route.Returns, p.route.Name) }
 
 // RoundFor names the delay queue that takes the most off a wait, and no more than all. It is empty if none will do.
-func (p *Pipeline) RoundFor(wait time.Duration) string {
+// crowded says that the message cannot wait in hand instead.
+func (p *Pipeline) RoundFor(wait time.Duration, crowded bool) string {
 	var longest time.Duration
 	for _, delay := range p.route.Retry {
 		if delay <= wait {
 			longest = max(longest, delay)
 		}
 	}
-	if longest < shortestRound || p.route.InPlace {
+	if longest < shortestRound || longest < briskRound && wait >= longWait && !crowded || p.route.InPlace {
 		return ""
 	}
 	return p.route.RetryQueue(longest)

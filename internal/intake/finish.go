@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/nijn/nijn/internal/driver/budget"
 )
 
 // finish locks the mutex, and takes back a batch whose verdicts have been carried
@@ -68,9 +70,12 @@ func (s *scheduler) beginHold(e *entry, putOffUntil time.Time, goOn func()) {
 	ctx, cancel := context.WithCancel(s.untilStop)
 	e.state, e.endHold, e.pinned = held, cancel, true
 	s.countHold(e.source, 1)
-	d, due := e.Delivery, e.due
+	d, due, noting := e.Delivery, e.due, e.noting
 	s.helpers.Go(func() {
 		defer cancel()
+		if noting {
+			s.storeNote(e)
+		}
 		var kept bool
 		if putOffUntil.IsZero() {
 			kept = d.Hold(ctx, due.Sub(s.clock.Now()))
@@ -106,7 +111,7 @@ func (s *scheduler) unhold(e *entry) {
 	}
 	switch e.state = waiting; {
 	case e.aside:
-		e.aside, from.aside, from.asideBytes = false, from.aside-1, from.asideBytes-len(e.Body)
+		e.aside, from.aside, from.asideBytes = false, from.aside-1, from.asideBytes-budget.Size(&e.Message)
 	case !s.route.Partitioned:
 		s.blocked--
 	}

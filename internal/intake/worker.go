@@ -18,6 +18,7 @@ type worker struct {
 	// The scheduler sets these, with its mutex held.
 	batch   []*entry
 	started time.Time
+	stamp   int64     // of its start, where a rate or breaker has let it through
 	mark    marks.Key // of the first entry
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
@@ -150,9 +151,11 @@ func (w *worker) conclude() {
 			e.job.Reset()
 		}
 		loss := q.settle(e)
-		if e.verdict.Settles() && (loss == nil || !e.verdict.Moves()) {
-			q.history.note(e, known)
+		if e.noting && (loss != nil || q.taking.Err() != nil) { // no hold will store its note
+			q.marks.StoreNotes(q.working)
+			e.noting = false
 		}
+		q.history.note(e, known, e.verdict.Settles() && (loss == nil || !e.verdict.Moves()))
 		if w.losses = append(w.losses, loss); q.route.NoAck {
 			e.source.Working(-1)
 		}
