@@ -95,7 +95,8 @@ type Consumer interface {
 	// Stalled says that the reader has n unsettled deliveries, so many of them
 	// held, and can go on with none until a hold ends. Zeros say that it is not
 	// stalled. A reader that never calls it is, once each worker has a hold. Only
-	// a driver that can skip time has a use for it.
+	// a driver that can skip time has a use for it. A negative n stands for all that
+	// the reader has and may yet get, since it reads on only after another consumer.
 	Stalled(n, held int)
 
 	// Working adds to the count of jobs that go on though their deliveries are

@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -95,6 +96,34 @@ func TestAdvanceWaitsForAReplayToJoinItsQueue(t *testing.T) {
 		c.send(3)
 		c.advance(time.Hour)
 		hosttest.Equal(t, "the minutes of the runs", each(c.take(), func(r fareRun) int { return int(r.at.Minutes()) }), []int{0, 1, 2})
+	})
+}
+
+func TestALiveEventBehindAHeldReplayIsNoWorkToWaitFor(t *testing.T) {
+	withClock(t, func(t *testing.T, c *clocked) {
+		hosttest.Must(t, c.Start(hostbuilder.New().WithAuditLog()).Close())
+		c.send(1, 2)
+		c.Start(c.builder(listener.Of[Fares](), hostbuilder.Queue{PerInstance: true, Rate: "1/m"}, nil).Replay(host.Replay{}))
+		time.Sleep(time.Second)
+		c.send(3)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		hosttest.Must(t, c.bus.Advance(ctx, time.Hour))
+		hosttest.Equal(t, "runs", each(c.take(), number), []int{1, 2, 3})
+
+		c.bus.Down() // for so long that the queue expires
+		time.Sleep(2 * time.Hour)
+		for n := 4; n <= 5; n++ {
+			c.bus.Dispatch(bus.Message{ID: fmt.Sprint(n), Name: "Fare", RoutingKey: "fare", Body: fmt.Appendf(nil, `{"N":%d}`, n)})
+		}
+		c.bus.Up()
+		time.Sleep(time.Second)
+		c.sent = 5
+		c.send(6)
+		ctx, cancel = context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		hosttest.Must(t, c.bus.Wait(ctx))
+		hosttest.Equal(t, "runs after the outage", each(c.take(), number), []int{4, 5, 6})
 	})
 }
 

@@ -39,9 +39,12 @@ type consumer struct {
 // stall is what the reader last gave to Stalled, unless something has happened since.
 type stall struct{ lent, holding int }
 
+// isTotal reports whether the stall also holds for what is lent later.
+func (s stall) isTotal() bool { return s.lent < 0 }
+
 // isIdle reports whether nothing that c has can go on until a hold ends.
 func (c *consumer) isIdle() bool {
-	return c.holding == c.lent || c.workers > 0 && c.holding >= c.workers || c.stalled == stall{c.lent, c.holding}
+	return c.holding == c.lent || c.workers > 0 && c.holding >= c.workers || c.stalled == stall{c.lent, c.holding} || c.stalled.isTotal()
 }
 
 // Consume implements [bus.Bus].
@@ -89,7 +92,10 @@ func (c *consumer) lend(e entry) {
 	l.delivery.Replayed = c.reader != nil && e.offset < c.reader.progress.End()
 	c.queue.unsettled[l] = struct{}{}
 	c.budget.Observe(budget.Size(e.message))
-	c.lent, c.lentSize, c.stalled = c.lent+1, c.lentSize+budget.Size(e.message), stall{}
+	c.lent, c.lentSize = c.lent+1, c.lentSize+budget.Size(e.message)
+	if !c.stalled.isTotal() {
+		c.stalled = stall{}
+	}
 	c.deliveries <- &l.delivery
 }
 

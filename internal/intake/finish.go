@@ -124,7 +124,11 @@ func (s *scheduler) reportStall() {
 	}
 	s.stalled = true
 	for _, from := range s.sources {
-		from.Stalled(from.inHand, from.holds)
+		if from.behindLog {
+			from.Stalled(-1, 0)
+		} else {
+			from.Stalled(from.inHand, from.holds)
+		}
 	}
 }
 

@@ -64,6 +64,13 @@ func (q *queue) openReplay(ctx context.Context) (*source, error) {
 
 // readLog runs the events of a source on the audit log. It reports false if the queue stops first.
 func (q *queue) readLog(log *source) bool {
+	if own := q.own; own != nil {
+		q.changing(func() { own.behindLog = true })
+		defer q.changing(func() {
+			own.behindLog = false
+			q.endStall()
+		})
+	}
 	q.busy.Go(func() { q.report(log) })
 	q.pump(log)
 	// The last worker may be between settling its event and taking note of it.

@@ -28,6 +28,7 @@ type source struct {
 	holds             int // of those, how many the driver is holding
 	aside, asideBytes int // and how many have come before their time
 	window
+	behindLog bool // it is not pumped until the audit log has been read
 }
 
 // role is what sets a source apart.
