@@ -9,7 +9,7 @@ import (
 type Governor interface {
 	// Starting is told for how many of the jobs handlers are about to run.
 	Starting(n int)
-	// Succeeded is told of each job that is handled.
+	// Succeeded is told of each job that is handled, unless the inbox has known it for a duplicate.
 	Succeeded()
 	// Failed is told of each job whose handler has failed in a way that may pass.
 	// It keeps the job's [Past.FailingSince].

@@ -86,6 +86,7 @@ func (in invocation) once(ctx context.Context) (stopped bool, err error) {
 		})
 		switch {
 		case err == nil && !ran:
+			s.repeated = true
 			return effect.Stopped, in.repeat(effect)
 		case !errors.Is(err, ErrPostponed):
 			return effect.Stopped, err

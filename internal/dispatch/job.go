@@ -64,6 +64,8 @@ type scope struct {
 	waiter      *Waiter
 	redelivered bool
 	postponed   bool // by the inbox
+	// called says that a handler has run, and repeated that the inbox has answered for one.
+	called, repeated bool
 }
 
 // Reset makes j a zero Job, but for the room that it has.

@@ -8,7 +8,7 @@ import (
 
 // call runs the handler. Its timeout begins here, so it leaves out middleware and the wait for the inbox.
 func (in invocation) call(ctx context.Context) (stopped bool, err error) {
-	if in.handler.Timeout == 0 {
+	if in.scope.called = true; in.handler.Timeout == 0 {
 		return in.callMethod(ctx)
 	}
 	late := in.handler.late

@@ -86,7 +86,7 @@ func (p *Pipeline) conclude(j *Job, g Governor) {
 		j.fail(nil, p.whyUnhandled(j))
 	}
 	verdict := p.decide(j, g)
-	if g != nil && verdict.Outcome == Handled {
+	if g != nil && verdict.Outcome == Handled && (j.called || !j.repeated) {
 		g.Succeeded()
 	}
 	verdict.Unknown = unknown
