@@ -170,6 +170,31 @@ func TestALonePoisonMessageIsParkedOnceOthersSucceed(t *testing.T) {
 	})
 }
 
+// Its retries wait in the host, so the count of attempts is not in the message unless that is moved.
+func TestInstancesThatShareATemporaryQueueParkWhatOpensTheirBreakers(t *testing.T) {
+	withClock(t, func(t *testing.T, c *clocked) {
+		q := hostbuilder.Queue{Temporary: true, Breaker: "1,5m", Retry: []time.Duration{time.Minute, 10 * time.Minute}}
+		for range 4 {
+			c.start(q, func(_ context.Context, r fareRun) error {
+				if r.N == 1 {
+					return errOutage
+				}
+				return nil
+			})
+		}
+		c.send(1)
+		c.advance(90 * time.Second)
+		hosttest.Equal(t, "attempts", each(c.take(), attempt), []int{1, 2})
+
+		var err error
+		for i := 0; i < 100 && err == nil; i++ {
+			c.send(2)
+			err = c.bus.Advance(t.Context(), 37*time.Minute)
+		}
+		hosttest.Mentions(t, err, "parked")
+	})
+}
+
 func TestOnlyPassingFailuresInARowOpenABreaker(t *testing.T) {
 	for name, between := range map[string]struct {
 		err   error

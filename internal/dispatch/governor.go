@@ -12,8 +12,8 @@ type Governor interface {
 	// Succeeded is told of each job that is handled, unless the inbox has known it for a duplicate.
 	Succeeded()
 	// Failed is told of each job whose handler has failed in a way that may pass.
-	// It keeps the job's [Past.FailingSince].
-	Failed(j *Job) Outage
+	// It keeps the job's [Past.FailingSince], and reports whether the failure opens the breaker.
+	Failed(j *Job) (outage Outage, opens bool)
 }
 
 // Outage says how far a breaker puts a failure down to something other than the message.

@@ -140,9 +140,9 @@ func (p *Pipeline) decide(j *Job, g Governor) Verdict {
 
 // afterFailure decides on a message whose failure may pass.
 func (p *Pipeline) afterFailure(j *Job, g Governor) Verdict {
-	q, outage := p.route, NoOutage
+	q, outage, opens := p.route, NoOutage, false
 	if g != nil && j.last() != nil {
-		outage = g.Failed(j)
+		outage, opens = g.Failed(j)
 	}
 	switch wasLast := j.ctx.Attempt > len(q.Retry); {
 	case outage == KnownOutage:
@@ -153,20 +153,26 @@ func (p *Pipeline) afterFailure(j *Job, g Governor) Verdict {
 		return p.spare(j, slices.Min(q.Retry))
 	case wasLast:
 		return p.park(j)
+	case q.InPlace && opens && !q.Partitioned && !q.PerInstance():
+		// The pause would give it to another instance, which would not know of its attempts.
+		if delay := q.Retry[j.ctx.Attempt-1]; delay > q.Breaker.Pause {
+			p.keepWaiting(j, delay)
+		}
+		return p.retry(j, p.Back())
 	case q.InPlace:
 		delay := q.Retry[j.ctx.Attempt-1]
 		p.logFailures(j, slog.LevelWarn, "message failed; it is held until it is tried again", "delay", delay)
 		return Verdict{Outcome: Retried, Wait: max(delay, j.later), NotBefore: j.notBefore, Past: j.nextPast(j.ctx.Attempt)}
 	}
-	return p.retry(j)
+	return p.retry(j, q.RetryQueue(q.Retry[j.ctx.Attempt-1]))
 }
 
 func (f failure) isPermanent() bool { return exceptions.IsPermanent(f.err) }
 
-// retry sends the message to a delay queue, from which the broker brings it back.
-func (p *Pipeline) retry(j *Job) Verdict {
+// retry sends the message to the queue in which it waits for its next attempt.
+func (p *Pipeline) retry(j *Job, queue string) Verdict {
 	delay := p.route.Retry[j.ctx.Attempt-1]
-	m, err := p.moveOn(p.route.RetryQueue(delay), j, j.ctx.Attempt)
+	m, err := p.moveOn(queue, j, j.ctx.Attempt)
 	if err != nil {
 		return p.park(j) // with no room to count attempts, it would go round for ever
 	}

@@ -35,10 +35,10 @@ func (g governor) Succeeded() {
 	}
 }
 
-func (g governor) Failed(j *dispatch.Job) (outage dispatch.Outage) {
-	q, opens := g.queue, false
+func (g governor) Failed(j *dispatch.Job) (outage dispatch.Outage, opens bool) {
+	q := g.queue
 	if q.route.Breaker.Failures == 0 {
-		return dispatch.NoOutage
+		return dispatch.NoOutage, false
 	}
 	if since := &j.Past.FailingSince; *since == 0 || *since > g.stamp { // a later one is from a clock that is ahead
 		*since = g.stamp
@@ -51,7 +51,7 @@ func (g governor) Failed(j *dispatch.Job) (outage dispatch.Outage) {
 	if opens {
 		q.log.Warn("the breaker is open, so the queue is paused", "pause", q.route.Breaker.Pause)
 	}
-	return outage
+	return outage, opens
 }
 
 // ended lets the next message go, if this batch has not shown what it was let through for.
