@@ -3,6 +3,7 @@ package deliverytest
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/nijn/nijn/host"
 	"github.com/nijn/nijn/internal/dev/hosttest"
@@ -62,8 +63,17 @@ func (in *instance) stop() error {
 	return nil
 }
 
-// disconnect cuts the instance off, and returns once it has noticed. The test bus goes down for all instances.
+// disconnect cuts the instance off, and returns once its consumer has noticed. An ack that is sent before then is simply lost.
 func (in *instance) disconnect() {
+	in.rig.t.Helper()
+	in.cutOff()
+	if in.host != nil {
+		in.rig.await("the consumer notices its outage", func() bool { return strings.Contains(fmt.Sprint(in.host.Health()), `queue "`) })
+	}
+}
+
+// cutOff returns once either connection is known to be lost. The test bus goes down for all instances.
+func (in *instance) cutOff() {
 	in.rig.t.Helper()
 	if in.proxy != nil {
 		in.proxy.Down()
@@ -86,9 +96,9 @@ func (in *instance) reconnect() {
 	in.rig.await("the instance is healthy again", func() bool { return in.host.Health() == nil })
 }
 
-// reset makes the instance lose its connections and make new ones.
+// reset makes the instance lose its connections and make new ones. It may be paused.
 func (in *instance) reset() {
 	in.rig.t.Helper()
-	in.disconnect()
+	in.cutOff()
 	in.reconnect()
 }

@@ -2,9 +2,7 @@ package deliverytest
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -55,8 +53,6 @@ func TestAJobThatEndsDuringAnOutageDoesNotRunAgain(t *testing.T) {
 		r.send(manyWorkers, r.items.next(0))
 		r.awaitRuns(1)
 		in.disconnect()
-		// An ack that is sent before then is simply lost.
-		r.await("the consumer too has noticed", func() bool { return strings.Contains(fmt.Sprint(in.host.Health()), `queue "work"`) })
 		job.open()
 		r.awaitHandled(1)
 		in.reconnect()
