@@ -16,7 +16,7 @@ import (
 
 const (
 	// Less is set aside than a driver makes room for, which leaves some for those that wait their turn.
-	maxAside, maxAsideBytes = bus.MaxPutOff - 512, bus.MaxPutOffBytes * 2 / 3
+	maxAside, maxAsideBytes = bus.MaxWant, bus.MaxPutOffBytes * 2 / 3
 	// turnEvery is how often one message goes to the back.
 	turnEvery = time.Second
 )
